@@ -51,6 +51,8 @@ def _run(options: argparse.Namespace) -> Result:
 
 
 def _dispatch(options: argparse.Namespace, result: Result, workspace: Workspace) -> None:
+    if not options.git and (options.base or options.head or options.profile):
+        raise CouldNotRun("--base, --head and --profile describe a change, so they need --git DIR")
     if options.job == "jit-build":
         request = Request(options.source, options.include, options.define, options.arch, options.reproduce)
         jit_build(result, workspace, request)
@@ -81,7 +83,7 @@ def build_parser(prog: str) -> argparse.ArgumentParser:
         return added
 
     build = job("jit-build", "Compile kernels with hipcc and the JIT's flags, in a clean cache.")
-    code = build.add_mutually_exclusive_group()
+    code = _add_change(build, "build the JIT modules that a change in this repository reaches")
     _add_list(code, "--source", "FILE", "your source or header, instead of the bundled kernel", type=Path)
     code.add_argument("--reproduce", action="store_true", help=_REPRODUCE)
     _add_list(build, "-I", "DIR", "an include folder", dest="include", type=Path)
@@ -90,13 +92,24 @@ def build_parser(prog: str) -> argparse.ArgumentParser:
 
     own = "your function, instead of the bundled kernel; MODULE may be a .py file"
     transform = job("transform-parity", "Compare page-table transforms with torch.gather.")
-    code = transform.add_mutually_exclusive_group()
+    code = _add_change(transform, "check the transforms that a change in this repository edits")
     _add_list(code, "--impl", "MODULE[:FUNCTION]", own)
     code.add_argument("--reproduce", action="store_true", help=_REPRODUCE)
 
     gemm = job("gemm-parity", "Compare a block-scaled FP8 GEMM with fp32, and 30 launches with each other.")
-    _add_list(gemm, "--impl", "MODULE[:FUNCTION]", own)
+    code = _add_change(gemm, "check the GEMMs that a change in this repository edits")
+    _add_list(code, "--impl", "MODULE[:FUNCTION]", own)
     return parser
+
+
+def _add_change(job: argparse.ArgumentParser, about: str) -> argparse._ActionsContainer:
+    """Adds the flags that name a change. Returns the group of the ways to name the code to check."""
+    job.add_argument("--base", metavar="REV", help="where the change starts (default: the main branch)")
+    job.add_argument("--head", metavar="REV", help="where the change ends (default: the work tree)")
+    job.add_argument("--profile", metavar="NAME|FILE", help="the profile (default: the repository's)")
+    code = job.add_mutually_exclusive_group()
+    code.add_argument("--git", type=Path, metavar="DIR", help=about)
+    return code
 
 
 def _add_list(parser: argparse._ActionsContainer, flag: str, metavar: str, about: str, **more: Any) -> None:
