@@ -13,7 +13,7 @@ from kernels_smoke import formats
 from kernels_smoke.classify import classify
 from kernels_smoke.jit_build import Request, jit_build
 from kernels_smoke.process import Workspace
-from kernels_smoke.result import SET_UP, Result, Stop
+from kernels_smoke.result import SET_UP, CouldNotRun, Result, Stop
 from kernels_smoke.worker import run_suite
 
 _EXIT_CODES = "Exit 0: pass. 1: fail. 2: could not run."
