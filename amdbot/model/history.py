@@ -7,6 +7,7 @@ from amdbot.model.base import Id, Value
 from amdbot.model.change import Commit
 from amdbot.model.failure import LogReading
 from amdbot.model.identity import TestId
+from amdbot.model.overrides import Dispute, KnownIssue
 
 
 class PastResult(Value):
@@ -48,6 +49,12 @@ class HistoryFacts(Value):
     """By another PR's head: its commits that the base branch lacks, which show whether it is stacked."""
     trackers: dict[str, str] = {}
     """By workflow: the address of its tracker issue."""
+    known_issues: list[KnownIssue] = []
+    """Of the failing tests, newest first, with those that have ended."""
+    named_issues: list[int] = []
+    """Those of the known issues that the PR names, as one that sets out to fix them would."""
+    disputes: list[Dispute] = []
+    """Of this PR, with those that were withdrawn."""
     failed_reads: list[str] = []
     """Prose: what could not be fetched of the base branch or the trees. Asking again may help."""
     notes: list[str] = []
