@@ -128,6 +128,13 @@ class Bot(Section):
     check_run: bool = False
     public: bool = False
     reruns_per_commit: int = Field(2, ge=0, le=10)
+    known_days: int = Field(14, ge=0, le=90)
+    """How long a known issue lasts. With 0 there are none."""
+
+
+class MergeGateRules(Section):
+    workflows: list[str] = []
+    """The names or files of the workflows that every PR must have run. With none, there is no gate."""
 
 
 class Profile(Section):
@@ -142,6 +149,7 @@ class Profile(Section):
     paths: Paths = Field(default_factory=Paths)
     registry: Registry | None = None
     commands: Commands = Field(default_factory=Commands)
+    merge_gate: MergeGateRules = Field(default_factory=MergeGateRules)
     portability: Portability = Field(default_factory=Portability)
     smoke: Smoke = Field(default_factory=Smoke)
     bot: Bot = Field(default_factory=Bot)

@@ -19,6 +19,8 @@ from amdbot.model.failure import (
 )
 from amdbot.model.history import HistoryFacts, PastResult
 from amdbot.model.identity import TestId
+from amdbot.model.merge_gate import GATE_CHECK, QUEUE_CHECK, GateState, MergeGate
+from amdbot.model.overrides import Dispute, Issue, KnownIssue
 from amdbot.model.reasons import Kind, Location, Reason
 from amdbot.model.report import (
     Coverage,

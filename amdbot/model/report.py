@@ -9,6 +9,7 @@ from amdbot.model.advice import Opinion, Usage
 from amdbot.model.base import Id, Value
 from amdbot.model.ci import JobState
 from amdbot.model.failure import Failure
+from amdbot.model.merge_gate import MergeGate
 from amdbot.model.reasons import Reason
 from amdbot.model.source import PortabilityFinding
 
@@ -155,6 +156,8 @@ class Report(Value):
     """The names of the red jobs, runs and required checks that have no verdict."""
     awaited: list[str] = []
     """The required checks that are no jobs of the commit and have no result."""
+    merge_gates: list[MergeGate] = []
+    """Where the profile has a merge gate: the head commit's, and then the merge queue's."""
     failed_reads: list[str] = []
     """Prose: what could not be fetched this time, or came out of date. Asking again may help."""
     notes: list[str] = []
