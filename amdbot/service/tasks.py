@@ -12,7 +12,6 @@ from pydantic import Field, TypeAdapter
 from amdbot.model import Id, JobLink, Run, Value
 
 QueueName = Literal["asks", "pulls", "runs"]
-Verb = Literal["ci-status", "explain", "rerun", "smoke", "help"]
 
 
 class RepoRef(Value):
@@ -24,7 +23,7 @@ class RepoRef(Value):
 
 
 class Command(Value):
-    verb: Verb
+    verb: str
     argument: str = ""
     near_miss: bool = False
     """The verb is a guess: it is suggested, and not carried out."""

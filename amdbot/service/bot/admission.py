@@ -3,8 +3,8 @@
 import logging
 
 from amdbot.providers.errors import tolerating
-from amdbot.service.bot.commands import SPENDING
 from amdbot.service.bot.session import Session
+from amdbot.service.bot.verbs import VERBS
 from amdbot.service.tasks import Admit, Answer, Ask, Task
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ def admit(session: Session, task: Admit) -> list[Task]:
     if ask.command.near_miss:
         session.reply(ask, "near_miss")
     elif ask.command.verb == "help":
-        session.reply(ask, "help")
+        session.reply(ask, "help", verbs=VERBS)
     elif not (may := _may_ask(session, ask)):
-        session.reply(ask, "not_allowed", spends=ask.command.verb in SPENDING, blind=may is None)
+        session.reply(ask, "not_allowed", verb=VERBS[ask.command.verb], blind=may is None)
     else:
         return [Answer(place=task.place, ask=ask)]
     return []
@@ -34,7 +34,7 @@ def admit(session: Session, task: Admit) -> list[Task]:
 def _may_ask(session: Session, ask: Ask) -> bool | None:
     """None if only write access would do, and GitHub will not say who has it."""
     login = ask.login.lower()
-    if ask.command.verb not in SPENDING and (
+    if VERBS[ask.command.verb].who != "writers" and (
         login == session.forge.get_pull(ask.pr).author.lower()
         or login in map(str.lower, session.profile.bot.allow)
     ):

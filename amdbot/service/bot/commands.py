@@ -9,30 +9,19 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from amdbot.service.tasks import Command, Verb
+from amdbot.service.bot.verbs import VERBS
+from amdbot.service.tasks import Command
 
 COMMON_HANDLE = "amd-bot"
 """Answered beside the bot's own name, and never suggested: the account may be anyone's."""
 MOST_NAMES = 10
 MOST_COMMANDS = 3
 MOST_ARGUMENT = 300
-SPENDING = ("rerun", "smoke")
 
-_VERBS: dict[str, Verb] = {
-    "cistatus": "ci-status",
-    "explain": "explain",
-    "rerun": "rerun",
-    "smoke": "smoke",
-    "help": "help",
-}
-_NEAR: dict[str, Verb] = {
-    **_VERBS,
-    "status": "ci-status",
-    "ci": "ci-status",
-    "triage": "ci-status",
-    "retry": "rerun",
-}
-_VERB = re.compile(r"(ci[-_ ‐-―]?status|explain|re-?run|smoke|help)(?![\w-])[:,]?", re.IGNORECASE)
+_SPELLINGS = {verb.replace("-", ""): verb for verb in VERBS}
+_NEAR = _SPELLINGS | {"status": "ci-status", "ci": "ci-status", "triage": "ci-status", "retry": "rerun"}
+_WORDS = "|".join(VERBS).replace("-", "[-_ ‐-―]?")
+_VERB = re.compile(rf"({_WORDS}|re-run)(?![\w-])[:,]?", re.IGNORECASE)
 _SENTENCE_START = re.compile(r"(?i)(?:^|[.!?,])\s*(?:(?:please|pls|hey|hi|@[\w-]+)\s+)*$")
 _NAME = re.compile(r"(?<![\w/@.-])@([A-Za-z0-9][\w-]{0,38})")
 _GREETING = r"(?:(?:please|pls|hey|hi|ok|okay|thanks),?\s+)*"
@@ -92,9 +81,11 @@ def _commands(lines: list[str], handle: str) -> dict[Command, bool]:
             before = line[max(0, hit.start() - 100) : hit.start()]
             after = line[hit.end() : hit.end() + MOST_ARGUMENT]
             if exact := _VERB.match(after):
-                verb, rest = _VERBS[_letters(exact[1])], after[exact.end() :].strip()
-                unsure = verb in SPENDING and not _is_order(verb, lead_in, before, rest, following)
-                argument = rest if verb in ("explain", "smoke") else ""
+                verb, rest = _SPELLINGS[_letters(exact[1])], after[exact.end() :].strip()
+                unsure = VERBS[verb].who == "writers" and not _is_order(
+                    verb, lead_in, before, rest, following
+                )
+                argument = rest if VERBS[verb].arguments else ""
                 found[Command(verb=verb, argument=argument, near_miss=unsure)] = False
             elif meant := _misspelt(before, after):
                 found[Command(verb=meant, near_miss=True)] = False
@@ -108,21 +99,21 @@ def _commands(lines: list[str], handle: str) -> dict[Command, bool]:
     return found
 
 
-def _is_order(verb: Verb, lead_in: str, before: str, rest: str, following: str) -> bool:
+def _is_order(verb: str, lead_in: str, before: str, rest: str, following: str) -> bool:
     """Whether the command is a whole sentence that ends its line, and nothing around it only talks of it.
 
-    `smoke` refuses words that it does not know, with a better answer.
+    A command with arguments refuses words that it does not know, with a better answer.
     """
     return bool(
         _WHOLE_SENTENCE_BEFORE.search(before)
         and not _TALKS_OF_IT.search(lead_in)
         and not _TALKS_OF_IT.search(before.rstrip(", ") if _ONLY_GREETING.fullmatch(before) else before)
-        and (verb == "smoke" or _ONLY_COURTESY.fullmatch(rest))
+        and (VERBS[verb].arguments or _ONLY_COURTESY.fullmatch(rest))
         and not _GOES_ON.match(following)
     )
 
 
-def _misspelt(before: str, after: str) -> Verb | None:
+def _misspelt(before: str, after: str) -> str | None:
     words = re.split(r"[\s_-]+", after)[:2]
     for guess in (words[:1], words) if _SENTENCE_START.search(before) else ():
         if close := get_close_matches(_letters("".join(guess)), _NEAR, n=1, cutoff=0.74):

@@ -10,8 +10,9 @@ from amdbot.errors import AmdbotError
 from amdbot.providers import RateLimited, Refused, Temporary
 from amdbot.providers.github import GitHub, connect
 from amdbot.service import metrics
-from amdbot.service.bot import admission, answers, reports, reruns, runs, smoke
+from amdbot.service.bot import admission, answers, reports, runs, smoke
 from amdbot.service.bot.session import Session
+from amdbot.service.bot.verbs import rerun
 from amdbot.service.logs import scrub
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import Apologise, AskTask, Outcome, RepoRef, Task
@@ -20,7 +21,7 @@ HANDLERS: dict[str, Callable[[Session, Any], list[Task]]] = {
     "admit": admission.admit,
     "answer": answers.answer,
     "apologise": answers.apologise,
-    "rerun": reruns.carry_out,
+    "rerun": rerun.carry_out,
     "smoke": smoke.start,
     "refresh": reports.refresh,
     "run_ended": runs.run_ended,

@@ -23,7 +23,7 @@ _RELATED = {
 }
 
 
-def plan(session: Session, task: Answer) -> list[Task]:
+def answer(session: Session, task: Answer) -> list[Task]:
     triage = session.whole_triage(task.ask.pr)
     runs = triage.evidence.snapshot.runs
     going = [run for run in runs if run.status != "completed"]
