@@ -106,7 +106,7 @@ def _rerun(run, jobs):
         raise Refusal(403, "This workflow is already running")
     if not jobs or (now() - run.created_at).days >= 30 or run.attempt > 50:
         raise Refusal(403, "This workflow run cannot be retried")
-    run.rerun(jobs)
+    run.repo.fake.runners.queue(run.rerun(jobs))
     return Reply({}, 201)
 
 
@@ -141,6 +141,7 @@ def dispatch(request, workflow):
     )
     about = {"event": "workflow_dispatch", "actor": request.caller.login, "created_at": now()}
     started = repo.run(workflow, path=path, branch=ref, title=title, inputs=inputs, **about)
+    request.fake.runners.dispatched(started)
     if not (request.json.get("return_run_details") and request.fake.dispatch_details):
         return Reply(status=204)
     body = {"workflow_run_id": started.id, "run_url": payloads.run(started)["url"], "html_url": started.url}

@@ -18,6 +18,7 @@ from .accounts import APP_ID, APP_SLUG, Accounts, Caller, Quota, private_key
 from .faults import PRIMARY_LIMIT, Fault, Faults
 from .repository import Repo, now
 from .routing import ROUTES, Refusal, Reply, one
+from .runners import Runners
 from .webhooks import Webhooks
 from .wire import Origin
 
@@ -36,6 +37,7 @@ class FakeGitHub:
         self.dispatch_details = True
         """False ignores `return_run_details`, and `refused` answers 422, as Enterprise Server 3.19 does."""
         self.accounts, self.faults, self.webhooks = Accounts(), Faults(), Webhooks(self)
+        self.runners = Runners(self)
         self.token = self.user_token("example-bot")
         self.quota = self.accounts.tokens[self.token].quota
         self.lock = threading.RLock()

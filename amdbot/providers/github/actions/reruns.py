@@ -1,6 +1,7 @@
 """Starts reruns and workflow dispatches, each at most once."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from urllib.parse import quote
@@ -69,10 +70,17 @@ def dispatch(github: Client, workflow: str, ref: str, inputs: dict[str, str], ke
         runs = list_runs(github, workflow_id=name, event="workflow_dispatch", created_after=since, limit=100)
         return next((run for run in runs if key in run.title.split()), None)
 
+    return dispatch_unless(github, workflow, ref, inputs, started)
+
+
+def dispatch_unless(
+    github: Client, workflow: str, ref: str, inputs: dict[str, str], started: Callable[[], Run | None]
+) -> Run:
+    """The run that `started` finds, else a new one. The request is sent at most once."""
     try:
         if run := started():
             return run
-        details = _send_dispatch(github, name, {"ref": ref, "inputs": inputs})
+        details = _send_dispatch(github, quote(workflow, safe=""), {"ref": ref, "inputs": inputs})
     except Refused as error:
         if error.status != 404:
             raise

@@ -1,0 +1,79 @@
+"""Starting a job at a commit of the base branch."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from amdbot.config import Settings
+from amdbot.config.experiments import Dispatch
+from amdbot.history.ledger import Ledger
+from amdbot.pipeline import starting
+from amdbot.providers import Refused, Temporary
+from amdbot.providers.github import connect
+from amdbot.providers.github.actions import reruns
+from amdbot.providers.starting import JobOrder
+
+CONTROL = Dispatch(workflow="control.yml")
+
+
+@pytest.fixture
+def repo(fake_github):
+    repo = fake_github.repo()
+    repo.workflow(".github/workflows/control.yml")
+    fake_github.runners.execute = lambda job: ("success", f"ran at {job.run.inputs['sha']}")
+    return repo
+
+
+@pytest.fixture
+def start(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr(reruns, "DISPATCH_WAITS", ())
+    with connect(Settings.load(), repo.name) as github:
+        yield lambda order, dispatch=CONTROL: starting.start_once(
+            github.providers, Ledger(tmp_path), order, dispatch, "main"
+        )
+
+
+def test_an_order_runs_once_and_the_next_number_runs_again(fake_github, repo, start):
+    order = JobOrder(repo.commit(), "CI", "unit (a, 1)", ("t.py::b", "t.py::a[1]"))
+    repo.commit()
+    first, same, second = start(order), start(order), start(replace(order, number=2))
+    assert first.id == same.id != second.id
+    assert [job.log for job in fake_github.runners.started] == [f"ran at {order.sha}"] * 2
+    assert repo.runs[0].inputs["tests"] == "t.py::a[1]\nt.py::b"
+
+
+def test_a_workflow_that_takes_no_key_is_known_by_its_commit_and_tests(repo, start):
+    inputs = {"command": "{tests}", "sha": "{sha}"}
+    own = Dispatch(workflow="control.yml", inputs=inputs, test="{file} {case}", test_root="test")
+    order = JobOrder(repo.tip(), "CI", "unit", ("test/a/t.py::T::b",))
+    ids = [start(each, own).id for each in (order, order, replace(order, number=2))]
+    assert ids[0] == ids[1] != ids[2]
+    assert repo.runs[0].inputs["command"] == "a/t.py T.b"
+
+
+def test_a_start_whose_answer_was_lost_is_not_sent_again_while_it_may_yet_be_listed(
+    fake_github, repo, start, monkeypatch
+):
+    order = JobOrder(repo.tip(), "CI", "unit")
+    fake_github.fail("POST .*/dispatches", 502)
+    for _ in range(2):
+        with pytest.raises(Temporary):
+            start(order)
+    assert fake_github.count("POST") == 1
+    monkeypatch.setattr(starting, "LISTING_DELAY", timedelta(0))
+    assert start(order).id == repo.runs[0].id
+
+
+def test_only_the_base_branchs_commits_and_plain_names_are_dispatched(fake_github, repo, start):
+    pull = repo.pull(None, {"a.py": "@@ -1 +1 @@\n-a\n+b"}, fork=True)
+    for order in [
+        JobOrder(pull.head_sha, "CI", "unit"),
+        JobOrder("f" * 40, "CI", "unit"),
+        JobOrder("main", "CI", "unit"),
+        JobOrder(repo.tip(), "CI", "unit $(id)"),
+        *(JobOrder(repo.tip(), "CI", "unit", (test,)) for test in ("-p x", "a.py;b", "a/../../b.py", "a\nb")),
+    ]:
+        with pytest.raises(Refused):
+            start(order)
+    assert fake_github.count("POST") == 0
