@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from amdbot.errors import AmdbotError
 from amdbot.files import private_file
-from amdbot.history.schema import APPLICATION_ID, FORMAT
+from amdbot.history.schema import APPLICATION_ID, DATED_TABLES, FORMAT
 from amdbot.logs.input.redaction import redact, redact_json
 
 LOCK_WAIT_SECONDS = 60
@@ -92,6 +92,12 @@ class Database:
         if rows := [dict(row, title=redact(row["title"])) if row.get("title") else row for row in rows]:
             columns, values = ", ".join(rows[0]), ", ".join(f":{key}" for key in rows[0])
             self._connection.executemany(f"REPLACE INTO {table} ({columns}) VALUES ({values})", rows)
+
+    def put_newer(self, table: str, row: Mapping[str, Any]) -> None:
+        """Into one of `DATED_TABLES`, unless the row with its key has a later `at`."""
+        same = " AND ".join(f"{column} = :{column}" for column in DATED_TABLES[table])
+        if not self.row(f"SELECT 1 FROM {table} WHERE {same} AND at > :at", row):
+            self.put(table, [row])
 
     def put_one(self, table: str, row: Mapping[str, Any]) -> int:
         """Returns the row's id, which is a new one if it had none."""

@@ -3,6 +3,7 @@
 from amdbot.history import recording
 from amdbot.history.database import Database, Row, unpack
 from amdbot.history.notes import read_about, write_about
+from amdbot.history.schema import DATED_TABLES
 from amdbot.model import Job, LogReading, Run
 
 _PROGRESS = """
@@ -28,10 +29,11 @@ def merge(db: Database, other: Database) -> None:
     for row in other.rows(_PROGRESS):
         if known.get(row["external_id"]) != tuple(row)[2:]:
             _record(db, other, row["id"])
-    for table in ("reports", "posted_reports"):
-        for report in other.rows(f"SELECT * FROM {table}"):
-            if not db.row(f"SELECT 1 FROM {table} WHERE pr = ? AND at >= ?", [report["pr"], report["at"]]):
-                db.put(table, [dict(report)])
+    for table in DATED_TABLES:
+        for row in other.rows(f"SELECT * FROM {table}"):
+            db.put_newer(table, dict(row))
+    for row in other.rows("SELECT * FROM verdicts"):
+        db.execute(f"INSERT OR IGNORE INTO verdicts VALUES ({', '.join('?' * len(row))})", tuple(row))
     for tracker in other.rows("SELECT workflow, url, former_keys FROM trackers"):
         db.execute("INSERT OR IGNORE INTO trackers VALUES (?, ?, ?)", tuple(tracker))
 

@@ -10,10 +10,11 @@ from sqlite_utils import Database, Migrations
 from amdbot.history.schema import DELETE_UNUSED, label_of
 
 migrations = Migrations("amdbot")
+_SQL = resources.files("amdbot.history") / "sql"
 
 
 def _script(name: str) -> str:
-    return (resources.files("amdbot.history") / "sql" / f"{name}.sql").read_text("utf-8")
+    return (_SQL / f"{name}.sql").read_text("utf-8")
 
 
 @migrations()
@@ -29,7 +30,8 @@ def format_2(db: Database) -> None:
     db.table("synced").transform(rename={"run_id": "external_id"}, types={"run_id": bytes})
     db.executescript(_script("format_2"))
     _list_workflows(db)
-    db.executescript(_script("format_2_workflows"))
+    for name in sorted(file.name for file in _SQL.iterdir() if file.name.startswith("format_2_")):
+        db.executescript(_script(name.removesuffix(".sql")))
     db.executescript(DELETE_UNUSED)
 
     # Format 1 knew a job that timed out only by GitHub's annotation.

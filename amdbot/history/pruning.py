@@ -2,7 +2,7 @@
 
 from amdbot.history.database import Database
 from amdbot.history.recording import JOB_DETAILS
-from amdbot.history.schema import DELETE_UNUSED
+from amdbot.history.schema import DATED_TABLES, DELETE_UNUSED
 
 RUNS_AT_A_TIME = 50
 """Between batches the write lock is free, so that a triage does not wait for a long prune."""
@@ -11,9 +11,8 @@ RUNS_AT_A_TIME = 50
 def prune(db: Database, before: float) -> int:
     """Returns how many runs it removed."""
     with db.transaction(write=True):
-        db.execute("DELETE FROM reports WHERE at < ?", [before])
-        db.execute("DELETE FROM posted_reports WHERE at < ?", [before])
-        db.execute("DELETE FROM suspects WHERE at < ?", [before])
+        for table in (*DATED_TABLES, "verdicts", "suspects"):
+            db.execute(f"DELETE FROM {table} WHERE at < ?", [before])
         old = [run["id"] for run in db.rows("SELECT id FROM runs WHERE at < ?", [before])]
     for start in range(0, len(old), RUNS_AT_A_TIME):
         with db.transaction(write=True):

@@ -9,6 +9,17 @@ from enum import IntEnum
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"amdb")
 
+DATED_TABLES = {
+    "reports": ["pr"],
+    "posted_reports": ["pr"],
+    "posted_gates": ["pr"],
+    "merges": ["pr"],
+    "known_issues": ["key"],
+    "disputes": ["key"],
+    "bisections": ["cause", "green_sha", "red_sha"],
+}
+"""Each with its key. A row is pruned by its `at`, and of two histories' rows the later one is kept."""
+
 
 class RunKind(IntEnum):
     """Indexes hold it before the time, so that no amount of PR traffic slows a look at main."""

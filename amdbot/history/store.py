@@ -15,8 +15,10 @@ from amdbot.files import private_file
 from amdbot.history import merging, notes, pruning, recording, workflows
 from amdbot.history.database import DAY, Database, pack, unpack
 from amdbot.history.notes import About
+from amdbot.history.overrides import Overrides
 from amdbot.history.queries import past_results
 from amdbot.history.queries.values import Break, Ranking
+from amdbot.history.verdicts import Verdicts
 from amdbot.model import Id, LogReading, PastResult, Report, Run, TestId
 
 
@@ -36,6 +38,7 @@ class History:
 
     def __init__(self, path: Path) -> None:
         self.db = Database(path)
+        self.overrides, self.verdicts = Overrides(self.db), Verdicts(self.db)
         for former in path.parent.glob(f"{FORMER_FOLDER}/*/"):
             self._take_over(former)
 
@@ -138,8 +141,7 @@ class History:
             "report": pack(report),
         }
         with self.db.transaction(write=True) as db:
-            if not db.row("SELECT 1 FROM reports WHERE pr = ? AND at > ?", [report.pr, at]):
-                db.put("reports", [row])
+            db.put_newer("reports", row)
 
     def last_report(self, pr: int) -> Report | None:
         with self.db.transaction() as db:

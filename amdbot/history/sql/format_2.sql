@@ -38,3 +38,12 @@ CREATE TABLE posted_reports (pr INTEGER PRIMARY KEY, at REAL NOT NULL, report BL
 INSERT INTO posted_reports SELECT pr, at, report FROM reports;
 
 CREATE INDEX runs_by_sha ON runs (sha);
+
+-- The search for a break's culprit. `culprit_sha` and `culprit_pr` are set once runs have confirmed one.
+-- `tests` is a JSON list, and `at` the time of the last change.
+CREATE TABLE bisections (
+    cause TEXT NOT NULL, green_sha TEXT NOT NULL, red_sha TEXT NOT NULL, at REAL NOT NULL,
+    state TEXT NOT NULL, fingerprint TEXT NOT NULL, tests TEXT NOT NULL, culprit_sha TEXT, culprit_pr INTEGER,
+    bisection BLOB NOT NULL,
+    PRIMARY KEY (cause, green_sha, red_sha)
+);
