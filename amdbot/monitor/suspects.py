@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 from amdbot.config import Profile
 from amdbot.history import History
-from amdbot.history.queries.values import Break, Suspect
+from amdbot.history.queries.values import Break
 from amdbot.model import Change, Commit, Kind, Snapshot
+from amdbot.model.suspects import Suspect
 from amdbot.pipeline.gather import gather
 from amdbot.pipeline.sources import Revisions, Sources
 from amdbot.triage import table

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from amdbot.config import knowledge
-from amdbot.model import Commit, Id, Reason, Related, Value, Verdict
+from amdbot.model import Commit, Id, Value, Verdict
+from amdbot.model.suspects import Suspect
 
 CellState = Literal["failed", "flaked", "passed", "skipped", "no_result"]
 
@@ -55,12 +56,6 @@ class HeldPullRequest(Value):
     author: str
     url: str | None
     """The job that failed."""
-
-
-class Suspect(Value):
-    commit: Commit
-    related: Related
-    reasons: list[Reason]
 
 
 class Ranking(Value):

@@ -40,14 +40,27 @@ def changed_files(git: Git, base: str, head: str) -> list[ChangedFile]:
 
 def commits_between(git: Git, base: str, head: str) -> list[Commit]:
     """The newest `MAX_COMMITS`, oldest first."""
-    layout = "--format=%H%x00%an%x00%at%x00%ct%x00%s"
-    output = _text(git.run("rev-list", f"--max-count={MAX_COMMITS}", "--reverse", layout, head, f"^{base}"))
-    rows = [line.split("\0", 4) for line in output.split("\n") if "\0" in line]
+    return [commit for commit, _ in _listed(git, f"--max-count={MAX_COMMITS}", head, f"^{base}")]
+
+
+def first_parents(git: Git, base: str, head: str, most: int) -> list[tuple[Commit, str]]:
+    """The commits that the branch itself stood at, each with its first parent. The newest, oldest first."""
+    return _listed(git, f"--max-count={most}", "--first-parent", head, f"^{base}")
+
+
+def _listed(git: Git, *selection: str) -> list[tuple[Commit, str]]:
+    output = _text(
+        git.run("rev-list", "--reverse", "--format=%H%x00%P%x00%an%x00%at%x00%ct%x00%s", *selection)
+    )
+    rows = [line.split("\0", 5) for line in output.split("\n") if "\0" in line]
     return [
-        Commit(
-            sha=sha, title=title, author=author, authored_at=_date(authored), committed_at=_date(committed)
+        (
+            Commit(
+                sha=sha, title=title, author=author, authored_at=_date(made), committed_at=_date(committed)
+            ),
+            parents.partition(" ")[0],
         )
-        for sha, author, authored, committed, title in rows
+        for sha, parents, author, made, committed, title in rows
     ]
 
 

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Self
 from amdbot.errors import AmdbotError
 from amdbot.model import Change
 from amdbot.source.git.checkout import Checkout
-from amdbot.source.git.comparison import changed_files, commits_between
+from amdbot.source.git.comparison import changed_files, commits_between, first_parents
 from amdbot.source.git.tree import Blobs, Tree
 
 if TYPE_CHECKING:
     from amdbot.source.git.mirror import Mirror
+
+MAX_RANGE = 1000
 
 
 class Repository:
@@ -74,6 +76,29 @@ class Repository:
             raise AmdbotError(f"No change lies between {names}. Give an earlier --base, such as HEAD^")
         commits = commits_between(store.objects, start, last)
         return Change(files=files, complete=complete, base_sha=start, head_sha=tip, commits=commits)
+
+    def commit_changes(self, base: str, head: str) -> list[Change]:
+        """Each commit after `base` up to `head`, the oldest first. A merge stands for all that it brings."""
+        git, good, bad = self._store.objects, self._commit(base), self._commit(head)
+        if good == bad:
+            raise AmdbotError(f"{base} and {head} are the same commit, so no commit lies between them")
+        if (shared := git.text("merge-base", good, bad, ok=(0, 1))) == bad:
+            raise AmdbotError(
+                f"{head} comes before {base}. Give the green commit as --base, the red as --head"
+            )
+        if shared != good:
+            raise AmdbotError(
+                f"{base} is not an ancestor of {head}. Give a green commit of the same branch as --base, "
+                "and in a shallow clone run `git fetch --unshallow`"
+            )
+        if len(commits := first_parents(git, good, bad, MAX_RANGE + 1)) > MAX_RANGE:
+            raise AmdbotError(f"Over {MAX_RANGE} commits lie between {base} and {head}. Give a later --base")
+        # Where the green commit came in by a merge, the oldest parent is not it.
+        starts = [good, *(parent for _, parent in commits[1:])]
+        return [
+            Change(files=changed_files(git, start, c.sha), base_sha=start, head_sha=c.sha, commits=[c])
+            for start, (c, _) in zip(starts, commits, strict=True)
+        ]
 
     def _commit(self, revision: str) -> str:
         if sha := revision if revision == self.uncommitted else self._store.resolve(revision):

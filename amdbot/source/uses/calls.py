@@ -28,7 +28,8 @@ class CallSearch:
 
     def __init__(self, graph: Graph, changes: Changes, data: DataFiles) -> None:
         self._graph, self._changes, self._data = graph, changes, data
-        self._ways: dict[Symbol, Way] = {}
+        self.ways: dict[Symbol, Way] = {}
+        """Every definition that `run` got to, with the functions on the way."""
         self._pending: deque[Symbol] = deque()
         self._files: set[str] = set()
         self._named: dict[str, Way] = {}
@@ -47,7 +48,7 @@ class CallSearch:
         )
         while self._pending:
             symbol = self._pending.popleft()
-            way = self._ways[symbol]
+            way = self.ways[symbol]
             if symbol not in code.functions and self._changes.alters(symbol):
                 self._note(symbol, way, self._changes.line(symbol))
             if symbol.path in self._files or len(self._files) < MAX_FILES:
@@ -103,8 +104,8 @@ class CallSearch:
 
     def _reach(self, symbols: Iterable[Symbol], way: Way) -> None:
         for symbol in symbols:
-            if symbol not in self._ways:
-                self._ways[symbol] = way
+            if symbol not in self.ways:
+                self.ways[symbol] = way
                 self._pending.append(symbol)
 
     def _note(self, symbol: Symbol, way: Way, line: int | None = None) -> None:
