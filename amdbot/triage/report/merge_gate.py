@@ -1,0 +1,86 @@
+"""Decides the merge gate: it passes only when CI is complete and every red row is 🟢."""
+
+from amdbot.config import Profile
+from amdbot.model import GATE_CHECK, QUEUE_CHECK, GateState, Kind, MergeGate, Run
+from amdbot.prose import capital, code, count, listing
+from amdbot.triage.report.coverage import find_coverage
+from amdbot.triage.report.groups import group_jobs
+from amdbot.triage.report.standing import Standing
+
+
+def merge_gates(standing: Standing) -> list[MergeGate]:
+    """The head's, and then that of the merge queue's commit. Each goes by the runs of its own commit.
+
+    Otherwise a queue's run that is pending, or was cancelled, would keep the PR from being queued again.
+    """
+    snapshot = standing.evidence.snapshot
+    if not (standing.profile.merge_gate.workflows and snapshot.pr and snapshot.pr.open and snapshot.sha):
+        return []
+    if standing.outdated:
+        return []
+    commits = dict.fromkeys([snapshot.sha, *(run.sha for run in snapshot.runs if run.event == "merge_group")])
+    return [_gate(_of_commit(standing, sha), sha) for sha in commits]
+
+
+def _of_commit(standing: Standing, sha: str) -> Standing:
+    snapshot, profile = standing.evidence.snapshot, standing.profile
+    runs = [run for run in snapshot.runs if (run.sha if run.event == "merge_group" else snapshot.sha) == sha]
+    # Which checks the queue's commit has was not read. GitHub waits for the required ones itself.
+    required = [
+        name for name in snapshot.required_checks or [] if name != QUEUE_CHECK and sha == snapshot.sha
+    ]
+    own = snapshot.model_copy(update={"runs": runs, "required_checks": required})
+    evidence = standing.evidence.model_copy(update={"snapshot": own})
+    jobs = [job for job in standing.jobs if job.id in own.jobs]
+    coverage = standing.coverage if runs == snapshot.runs else find_coverage(evidence, profile)
+    return Standing(jobs, group_jobs(jobs, profile), coverage, evidence, profile)
+
+
+def _gate(standing: Standing, sha: str) -> MergeGate:
+    state, text = _decide(standing)
+    reasons = (reason for job in standing.jobs for failure in job.failures for reason in failure.reasons)
+    cited = any(reason.kind == Kind.KNOWN_ISSUE for reason in reasons)
+    now, known = standing.evidence.snapshot.taken_at, standing.evidence.history.known_issues
+    relied_on = [each.key for each in known if cited and each.in_force(now)]
+    return MergeGate(sha=sha, state=state, text=text, known_issues=relied_on)
+
+
+def _decide(standing: Standing) -> tuple[GateState, str]:
+    snapshot = standing.evidence.snapshot
+    if any(job.name == GATE_CHECK for job in standing.jobs):
+        return "failure", f"A job is called {code(GATE_CHECK)}, and could pass for the gate. Rename it"
+    for related, what in (("likely", "likely caused by this PR"), ("possibly", "not cleared")):
+        if rows := [row for row in standing.rows() if row.related == related]:
+            jobs = listing([job.name for row in rows for job in row.jobs])
+            return "failure", f"{count(len(rows), 'failure')} {what}: {jobs}"
+    if standing.failed_reads or snapshot.partial or snapshot.change is None:
+        return "pending", "Part of the evidence could not be fetched"
+    is_going = standing.pending or standing.unfinished_runs or standing.unapproved_runs
+    if is_going or standing.awaited_checks:
+        return "pending", capital("; ".join(standing.gaps))
+    if rows := standing.rows("unknown"):
+        return (
+            "failure",
+            f"Too little is known to judge {listing([j.name for row in rows for j in row.jobs])}",
+        )
+    if missing := _not_run(snapshot.runs, standing.profile):
+        return "pending", f"{listing(missing)} has run no job on this commit"
+    if standing.verdict not in ("green", "unrelated"):
+        return "failure", f"CI is not complete: {'; '.join(standing.gaps)}"
+    cleared = len(standing.rows())
+    return (
+        "success",
+        f"CI is complete, with {count(cleared, 'unrelated failure') if cleared else 'no failure'}",
+    )
+
+
+def _not_run(runs: list[Run], profile: Profile) -> list[str]:
+    """A workflow that never started leaves no trace, so only the profile can tell that it is missing."""
+    ran = {
+        name.lower()
+        for run in runs
+        # What a dispatch tests depends on its inputs, which GitHub does not give.
+        if run.event != "workflow_dispatch" and any(job.state in ("passed", "failed") for job in run.jobs)
+        for name in (run.workflow, run.workflow_path or "", (run.workflow_path or "").rpartition("/")[2])
+    }
+    return [name for name in profile.merge_gate.workflows if not name or name.lower() not in ran]
