@@ -1,7 +1,7 @@
 """GitHub as a `Forge`, and GitHub Actions as a `CiProvider`."""
 
 from amdbot.config import Settings
-from amdbot.providers.github.actions import artifacts, attempts, collect, logs, reruns, runs
+from amdbot.providers.github.actions import artifacts, attempts, collect, logs, reruns, runs, starting
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.forge import changes, checks, comments, issues, pulls, repository
 from amdbot.providers.github.http.app import App, installation_token
@@ -37,6 +37,8 @@ class GitHub(Client):
     with_jobs = attempts.with_jobs
     download_log = logs.download_log
     rerun = reruns.rerun
+    start_job = starting.start_job
+    find_jobs = starting.find_jobs
 
     # In neither protocol: polling, smoke jobs and the Action work on GitHub alone.
     comments_since = comments.comments_since
