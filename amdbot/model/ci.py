@@ -38,6 +38,18 @@ class Job(Value):
     url: str | None = None
     attempt: int = 1
     runner: str | None = None
+    labels: list[str] = []
+    """What it asks of a runner."""
+    key: str | None = None
+    """Its step's own name in the pipeline's definition, which outlasts a change of its label."""
+    blocked: bool = False
+    """It is `skipped` because it waits for a person to let it run."""
+    soft_failed: bool = False
+    """It is red, but its run may pass all the same."""
+    no_log: str | None = None
+    """Prose: why it has no log to ask for. Such a job is never judged."""
+    summary: str = ""
+    """What its check says of it."""
     started_at: datetime | None = None
     completed_at: datetime | None = None
     steps: list[Step] = []
@@ -49,6 +61,10 @@ class Run(Value):
     workflow: str
     workflow_path: str | None = None
     workflow_id: Id = 0
+    external: bool = False
+    """It is not of the code host's own CI, so none of the host's workflow files defines it."""
+    tests_head: bool = False
+    """For a PR it tests the head as it is, and no merge with the base, unless a log says otherwise."""
     attempt: int = 1
     event: str = ""
     status: str = "completed"
@@ -66,6 +82,8 @@ class Run(Value):
     created_at: datetime | None = None
     started_at: datetime | None = None
     """Of this attempt."""
+    completed_at: datetime | None = None
+    committed_at: datetime | None = None
     rerun_command: str | None = None
     """A shell command that runs its failed jobs again."""
     rerunnable_until: datetime | None = None

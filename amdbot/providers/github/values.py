@@ -46,6 +46,7 @@ def job(data: Json) -> Job:
         url=data.get("html_url"),
         attempt=data.get("run_attempt", 1),
         runner=data.get("runner_name") or None,
+        labels=data.get("labels") or [],
         started_at=data.get("started_at"),
         completed_at=data.get("completed_at"),
         steps=[Step.model_validate(step) for step in data.get("steps") or []],
@@ -81,6 +82,7 @@ def parse_run(data: Json, workflow: str | None = None) -> Run:
         url=data["html_url"],
         created_at=data["created_at"],
         started_at=data.get("run_started_at"),
+        committed_at=(data.get("head_commit") or {}).get("timestamp"),
         rerun_command=f"gh run rerun {data['id']} --failed --repo {home.get('full_name', '')}",
         rerunnable_until=datetime.fromisoformat(data["created_at"]) + RERUN_WINDOW,
     )
