@@ -1,4 +1,4 @@
-"""Takes colour codes out of a log. Line feeds stay where they are."""
+"""Takes colour codes and Buildkite's timestamps out of a log. Line feeds stay where they are."""
 
 import re
 from collections.abc import Callable
@@ -7,13 +7,17 @@ CODE_BYTES = b"\x1b^[0123456789;mK"
 """What the codes that colour or erase text are made of."""
 
 _CODE = re.compile(rb"\x1b\[[0-9;:?<=>]{0,60}[@-~]")
+_STAMP = re.compile(rb"\x1b_bk;t=\d+\x07")
+"""It starts each line, and also comes after any pause in the middle of one, even within a word."""
 _SPELT_CODE = re.compile(rb"\^\[\[[0-9;?]{0,60}[A-KSTfhlm]")
 
 
 def plain(data: bytes, matters: Callable[[bytes], bool] = bool) -> bytes:
-    """Without NULs, and without codes in each block that `matters`. `gh` spells the escape as `^[`."""
+    """Without NULs and stamps, and without codes in each block that `matters`. `gh` spells ESC as `^[`."""
     if 0 in data:
         data = data.replace(b"\0", b"")
+    if b"\x07" in data:
+        data = _STAMP.sub(b"", data)
     if b"\x1b" in data:
         data = _without(data, b"\x1b[", _CODE, matters)
     return _without(data, b"^[[", _SPELT_CODE, matters) if b"^" in data else data

@@ -27,7 +27,7 @@ _UNPRINTABLE = re.compile(
     r"\x1b(?:[\]_][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(#].|[=>78M])?|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]"
 )
 _TIMESTAMP = re.compile(r"(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z|\[\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]|_bk;t=\d{13}) ?")
-_RUNNER_STAMP = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]{16}Z ")
+_RUNNER_STAMP = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]{16}Z |\[\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\] ")
 _PREFIXES = re.compile(
     r"""(?x)(?:\s*+(?=[-#:\[(\d|EFCI]|[A-Z][a-z]{2}\ +\d|[\w.-]++\ +\||[@\w./-]++[:\ ][\w:-]+:(?:\ |$))(?:
       \#\#\[error\] | ::error(?:\ [^:]*)?::
@@ -48,13 +48,13 @@ _PREFIXES = re.compile(
 
 
 def unstamped(line: bytes) -> bytes:
-    """Without the time that GitHub's runner puts first."""
-    return line[29:] if _RUNNER_STAMP.match(line) else line
+    """Without the time that GitHub's runner or Buildkite's agent puts first."""
+    return line[stamp.end() :] if (stamp := _RUNNER_STAMP.match(line)) else line
 
 
 def segments(line: bytes) -> list[str]:
     """A plain line without its timestamp, in the pieces that carriage returns divide it into."""
-    text = line.decode(errors="replace").removesuffix("\r")
+    text = line.decode(errors="replace").rstrip("\r")  # A terminal within a terminal writes two.
     if not text.isprintable():
         text = _UNPRINTABLE.sub("", text)
     if stamp := _TIMESTAMP.match(text):

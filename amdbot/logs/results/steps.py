@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from amdbot.logs.input.text import LogText
+from amdbot.logs.knowledge import STEPS
 from amdbot.logs.rules.rule import Hit
 from amdbot.model import Job, Step
 
 _LONGEST_BARE_ECHO = 30
+_LONGEST_SCRIPT = 100
+_MOST_HEADINGS = 20_000
 _ECHOED_SETTINGS = re.compile(r"shell: \S|(?:with|env):$")
 
 
@@ -26,6 +29,7 @@ class Section:
     is_first: bool = False
     hits: list[Hit] = field(default_factory=list)
     _by_kind: dict[str, list[Hit]] = field(default_factory=dict)
+    _headings: list[tuple[int, str]] | None = None
 
     def add(self, hit: Hit) -> None:
         self.hits.append(hit)
@@ -45,6 +49,38 @@ class Section:
     def flagged(self) -> bool:
         return any(hit.flagged for hit in self.marks("error"))
 
+    @property
+    def is_command(self) -> bool:
+        """It holds all of a Buildkite job's commands, which divide it with headings of their own."""
+        return not self.cleanup and (self.title or "").startswith("Running ")
+
+    def heading_at(self, line: int, text: LogText) -> str | None:
+        """The last heading that the commands printed. It only names a place: a cause may lie under any."""
+        if self._headings is None:
+            self._headings = _headings(self, text) if self.is_command else []
+        index = bisect_right(self._headings, line, key=lambda heading: heading[0])
+        return self._headings[index - 1][1] if index else None
+
+    def commands(self, text: LogText) -> list[str]:
+        """The commands that Buildkite echoes. Nothing marks their end, so some output may follow them."""
+        lines = text.texts(self.output, self.output + _LONGEST_SCRIPT) if self.is_command else []
+        ends = (at for at, line in enumerate(lines) if re.match(STEPS["after_echo"], line))
+        echoed = lines[: next(ends, 0)]
+        return [echoed[0][2:], *echoed[1:]] if echoed and echoed[0].startswith("$ ") else []
+
+
+def _headings(section: Section, text: LogText) -> list[tuple[int, str]]:
+    from ahocorasick_rs import BytesAhoCorasick
+
+    leads = BytesAhoCorasick([b"--- ", b"+++ ", b"~~~ "])
+    alike = text.lines_holding(leads, section.output, section.last, _MOST_HEADINGS) or []
+    lines = {number: text.at(number) for numbers in alike for number in numbers}
+    # A unified diff starts with the same two signs.
+    diffs = [n for n, line in lines.items() if line[:4] + lines.get(n + 1, "")[:4] == "--- +++ "]
+    diffs = [n for n in diffs if text.at(n + 2).startswith("@@")]
+    numbers = sorted(lines.keys() - {*diffs, *(n + 1 for n in diffs)})
+    return [(n, found[1][:200]) for n in numbers if (found := re.fullmatch(STEPS["heading"], lines[n]))]
+
 
 def split(hits: list[Hit], text: LogText) -> list[Section]:
     sections = [Section(None, 1, 1)]
@@ -57,7 +93,7 @@ def split(hits: list[Hit], text: LogText) -> list[Section]:
             sections.append(Section(hit.groups.get("title", hit.message), hit.line, output))
             sections[-1].is_first = len(sections) == 2 and bool(current.marks("job"))
         elif hit.rule.mark == "cleanup" and hit not in false_cleanups:
-            sections.append(Section(hit.message, hit.line, hit.line + 1, cleanup=True))
+            sections.append(Section(hit.message.removeprefix("~~~ "), hit.line, hit.line + 1, cleanup=True))
         else:
             current.add(hit)
     for section, following in zip(sections, [s.first for s in sections[1:]] + [text.last + 1], strict=True):
@@ -70,7 +106,7 @@ def _false_cleanups(hits: list[Hit]) -> set[Hit]:
     false, ends_in_exit = set(), False
     for hit in reversed(hits):
         if hit.rule.mark in ("step", "exit"):
-            ends_in_exit = hit.rule.mark == "exit"
+            ends_in_exit = hit.rule.mark == "exit" and "hook" not in hit.groups
         elif hit.rule.mark == "cleanup" and ends_in_exit:
             false.add(hit)
     return false
