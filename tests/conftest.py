@@ -25,11 +25,12 @@ def pytest_xdist_auto_num_workers():
 def own_environment(monkeypatch, tmp_path):
     """No test sees a real credential, a real service or the user's data."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "GITHUB_", "GH_", "AMDBOT_")):
+        if name.startswith(("ANTHROPIC_", "GITHUB_", "GH_", "AMDBOT_", "BUILDKITE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AMDBOT_HOME", str(tmp_path / "amdbot-home"))
     monkeypatch.setenv("GH_CONFIG_DIR", str(tmp_path / "gh"))
     monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("BUILDKITE_API_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
 
 

@@ -26,6 +26,9 @@ def explain(
     base_log: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="The same job's log on the base branch. Repeats.")
     ] = None,
+    suspects: Annotated[
+        bool, typer.Option("--suspects", help="Rank the commits after --base, up to --head, as the cause.")
+    ] = False,
     job: Annotated[str | None, typer.Option(metavar="NAME", help="The job's name.")] = None,
     workflow: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name.")] = None,
     profile: output.ProfileChoice = None,
@@ -39,10 +42,11 @@ def explain(
     from amdbot.config import Settings, load_profile
     from amdbot.pipeline.local import LocalChange, gather_logs
     from amdbot.pipeline.result import advisor_prompts, with_opinions
+    from amdbot.pipeline.suspects import CommitRange
 
     output.check_format(as_json, as_markdown)
     settings = Settings.load()
-    change = LocalChange(git=git, base=base, head=head, diff=diff, changed=changed or [])
+    change = (CommitRange if suspects else LocalChange)(git, base, head, diff, changed or [])
     chosen = load_profile(profile) if profile else None
     triage = gather_logs(logs, change, chosen, settings, base_logs=base_log or [], job=job, workflow=workflow)
     if show_prompt:
@@ -50,5 +54,6 @@ def explain(
         return
     if llm or (llm is None and settings.llm):
         triage = with_opinions(triage, settings)
-    output.emit(triage.report, as_json, as_markdown)
+    report = change.with_suspects(triage, settings) if isinstance(change, CommitRange) else triage.report
+    output.emit(report, as_json, as_markdown)
     output.exit_on(fail_on, triage.report)

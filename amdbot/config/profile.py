@@ -1,10 +1,13 @@
 """A repository's profile: its names and habits."""
 
 import re
-from fnmatch import fnmatchcase
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from amdbot.config.breaks import Breaks
+from amdbot.config.experiments import Experiments
+from amdbot.config.section import Section, matches
 
 _WORKSPACE = re.compile(r"^.*?/(?:_?work|__w|a)/([^/]+)/\1/|^/github/workspace/")
 _SHARD = re.compile(
@@ -15,15 +18,6 @@ _SHARD_OF = re.compile(
     r"(\btest[\w-]* \([a-z][\w-]*), (\d+), (\d+)(?=, (?:[\w-]+[.-])?(?:linux|windows|macos)[.-][\w.-]+[,)])"
 )
 _LAST_NUMBER = re.compile(r"(?: \(|, )(?:\d+|\$\{\{[^}]*\}\})\)$")
-
-
-def matches(text: str, patterns: list[str]) -> bool:
-    """Shell patterns, in which `*` also crosses `/`. Unlike a regex, none can take unbounded time."""
-    return any(fnmatchcase(text, pattern) for pattern in patterns)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Backend(Section):
@@ -113,6 +107,8 @@ class Portability(Section):
     include_dirs: list[str] = []
     defines: list[str] = ["USE_ROCM", "__HIP_PLATFORM_AMD__", "__HIPCC__", "__HIP__"]
     backend: str = "amd"
+    shared: list[str] = ["*/models/*", "*/layers/*"]
+    """Model code that runs on every platform. A kernel that it loads unchecked is meant for ROCm."""
 
 
 class Smoke(Section):
@@ -153,6 +149,8 @@ class Profile(Section):
     portability: Portability = Field(default_factory=Portability)
     smoke: Smoke = Field(default_factory=Smoke)
     bot: Bot = Field(default_factory=Bot)
+    experiments: Experiments = Field(default_factory=Experiments)
+    breaks: Breaks = Field(default_factory=Breaks)
     origin: str = "the default profile"
     """Where it was read from. Set by the loader, like `trusted`."""
     trusted: bool = True

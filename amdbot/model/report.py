@@ -12,6 +12,7 @@ from amdbot.model.failure import Failure
 from amdbot.model.merge_gate import MergeGate
 from amdbot.model.reasons import Reason
 from amdbot.model.source import PortabilityFinding
+from amdbot.model.suspects import Suspect
 
 Related = Literal["likely", "possibly", "unlikely", "unknown"]
 Verdict = Literal["pr_caused", "needs_review", "incomplete", "unrelated", "green"]
@@ -33,6 +34,8 @@ class JudgedFailure(Failure):
     reproduce: str | None = None
     """A shell command."""
     opinion: Opinion | None = None
+    suspects: list[Suspect] = []
+    """With `explain --suspects`: every commit of the range, the likeliest cause first."""
 
 
 class JobReport(Value):

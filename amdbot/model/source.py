@@ -132,7 +132,7 @@ class NewFlag(Value):
 class PortabilityFinding(Value):
     path: str
     line: int
-    kind: Literal["header", "name"]
+    kind: Literal["header", "name", "mask", "ptx"]
     subject: str
     text: str
     fix: str

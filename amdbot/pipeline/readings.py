@@ -25,7 +25,7 @@ class JobReader:
 
     def read(self, jobs: list[Job]) -> dict[Id, LogReading]:
         """The readings of these jobs."""
-        unread = {job.id: job for job in jobs if job.id not in self.readings}
+        unread = {job.id: job for job in jobs if job.id not in self.readings and not job.no_log}
         self.readings |= {job.id: found for job in unread.values() if (found := self._if_cancelled(job))}
         requests = {}
         for job_id, log in self._logs.fetch(

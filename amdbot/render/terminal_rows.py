@@ -10,6 +10,7 @@ from amdbot.model import JudgedFailure, Reason, Row
 from amdbot.prose import count, listing
 from amdbot.render import shorten, wording
 from amdbot.render.screen import Screen, linked, plain
+from amdbot.render.terminal_suspects import show_suspects
 
 COLOURS = {"likely": "red", "possibly": "yellow", "unknown": "default", "unlikely": "green"}
 _INDENT = 3
@@ -84,6 +85,7 @@ def _failure(screen: Screen, failure: JudgedFailure, excerpt_lines: int, repeate
             screen.field("Why", linked(Text(wording.AS_ABOVE), reason.url), _INDENT)
         else:
             _reason(screen, "" if index else "Why", reason)
+    show_suspects(screen, failure.suspects, _INDENT)
     if opinion := failure.opinion:
         screen.field("Claude", plain(f"{wording.stance(opinion)} ({opinion.model})", "italic"), _INDENT)
         said = [("Cause", opinion.cause), ("Fix", opinion.fix)]

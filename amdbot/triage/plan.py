@@ -47,7 +47,7 @@ def base_commit(job: Job, run: Run, evidence: Evidence, listed: list[Run]) -> st
     for checkout in reversed(reading.checkouts if reading else []):
         if run.sha.startswith(checkout.commit):
             return checkout.merged_into or run.base_sha or start
-    if not run.event.startswith("pull_request"):
+    if run.tests_head or not run.event.startswith("pull_request"):
         return run.base_sha or start
     return next((other.sha for other in _before(run, listed, snapshot)), None)
 

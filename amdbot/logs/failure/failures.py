@@ -212,6 +212,7 @@ def _described(
             continue
         rules.add(rule)
         step, _ = anchors.of_failure(section.last, section)
+        step = section.heading_at(finding.hit.line or section.last, context.text) or step
         diagnosis = diagnose(finding, step and redact(step), context)
         new = _Found(describe(diagnosis, context), diagnosis, section)
         known = found.setdefault(new.failure.fingerprint, new).diagnosis

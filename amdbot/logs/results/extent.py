@@ -36,7 +36,7 @@ def _ends_in_its_only_check(section: Section, text: LogText) -> bool:
         lambda line: not re.match(r"shell: |(?:with|env):$|##\[", line),
         text.texts(section.first + 1, section.output - 1),
     )
-    script = "\n".join(echoed) or (section.title or "").removeprefix("Run ")
+    script = "\n".join([*echoed, *section.commands(text)]) or (section.title or "").removeprefix("Run ")
     parts = (part.strip() for part in re.split(r"&&|;|\n", script.replace("\\\n", " ")))
     commands = [part for part in parts if not re.match(STEPS["idle_command"], part)]
     checks = [bool(re.match(STEPS["check_command"], command)) for command in commands]
