@@ -52,7 +52,7 @@ class HistoryFacts(Value):
     known_issues: list[KnownIssue] = []
     """Of the failing tests, newest first, with those that have ended."""
     named_issues: list[int] = []
-    """Those of the known issues that the PR names, as one that sets out to fix them would."""
+    """Those of the known issues that the PR says it fixes."""
     disputes: list[Dispute] = []
     """Of this PR, with those that were withdrawn."""
     failed_reads: list[str] = []

@@ -1,6 +1,7 @@
 """Posts a report, unless it comes from a failed look at CI and is greener than the one that stands."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from amdbot.render import markdown
 from amdbot.render.templates import template
 
 CLOCK_SKEW = timedelta(minutes=1)
+MOST_STAMPED = 63_700
+"""Characters. It leaves room for the warning of a failed look."""
 _WARNING = re.compile(r"\A> ⚠️ .*\n\n")
 
 
@@ -30,16 +33,29 @@ def post(triage: Triage, settings: Settings, forge: Forge) -> Posted:
     if report.pr is None:
         raise AmdbotError("This run belongs to no PR, so there is nowhere to post. Name one with --pr")
     if comment := forge.find_report(report.pr):
-        standing = text_of(comment)
+        standing, triage = text_of(comment), with_posted_disputes(triage, comment)
         if report.generated_at < read_stamp(standing)[0].time < datetime.now(UTC) + CLOCK_SKEW:
             return Posted(comment.url)
         if kept := held_text(triage, standing):
             return Posted(forge.post_report(report.pr, kept), held=True)
     url = forge.post_report(report.pr, stamped(triage))
     with open_history(settings, forge.repo) as history:
-        history.save_report(report)
-        history.save_posted_report(report)
+        history.save_report(triage.report)
+        history.save_posted_report(triage.report)
+        history.overrides.save(triage.evidence.history.disputes)
     return Posted(url)
+
+
+def with_posted_disputes(triage: Triage, comment: Comment) -> Triage:
+    """Adds those that the PR's comment has, and this machine's history lacks or has out of date."""
+    facts = triage.evidence.history
+    both = [*read_stamp(text_of(comment))[0].disputes, *facts.disputes]
+    latest = {each.key: each for each in sorted(both, key=lambda each: each.changed_at)}
+    disputes = sorted(latest.values(), key=lambda each: each.at, reverse=True)
+    if all(each in facts.disputes for each in disputes):
+        return triage
+    history = facts.model_copy(update={"disputes": disputes})
+    return replace(triage, evidence=triage.evidence.model_copy(update={"history": history}))
 
 
 def text_of(comment: Comment) -> str:
@@ -48,7 +64,10 @@ def text_of(comment: Comment) -> str:
 
 
 def stamped(triage: Triage) -> str:
-    return stamp_of(triage).lines + markdown(triage.report)
+    stamp, text = stamp_of(triage), markdown(triage.report)
+    while stamp.disputes and len(stamp.lines + text) > MOST_STAMPED:
+        stamp = stamp.model_copy(update={"disputes": stamp.disputes[:-1]})
+    return stamp.lines + text
 
 
 def held_text(triage: Triage, standing: str) -> str | None:

@@ -29,6 +29,11 @@ def record(triage: Triage, settings: Settings, repo: str) -> None:
             last = history.last_report(snapshot.pr.number) if triage.flaws else None
             if not (last and is_greener(blame_of(triage.report), blame_of(last))):
                 history.save_report(triage.report)
+            if snapshot.pr.open:
+                history.verdicts.add(triage.report, profile.platform)
+        if snapshot.pr and snapshot.pr.merged_at and snapshot.pr.base_branch == snapshot.default_branch:
+            history.verdicts.save_merges({snapshot.pr.number: snapshot.pr.merged_at})
+        history.overrides.save(known for known in triage.evidence.history.known_issues if known.ending)
         history.prune(settings.keep_history_days)
     log_cache(settings, repo).prune(settings.keep_logs_days)
     prune_cache(settings.folder(repo) / "blobs", settings.keep_logs_days)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.model import BRANCH_EVENTS, Change, Evidence, Id, Job, LogReading, Run, Snapshot
+from amdbot.pipeline.known_issues import known_facts
 from amdbot.pipeline.past_results import history_facts
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.sources import Past
@@ -17,6 +18,7 @@ from amdbot.triage.controls import commit_range
 
 LISTED_RUNS = 40
 MAX_BASE_WORKFLOWS = 6
+_OF_KNOWN_ISSUES = ("known_issues", "named_issues", "notes")
 
 Listings = dict[Id, list[Run]]
 """By red run: the base branch's runs of its workflow, newest first, without their jobs."""
@@ -68,11 +70,19 @@ class RecordedPast(Past):
         snapshot = evidence.snapshot
         with open_history(self._settings, self._forge.repo) as history:
             facts = history_facts(history, evidence, base_runs + snapshot.runs, readings, self._profile)
-            known = {
+            known: dict[str, object] = {
                 "trackers": history.trackers_of(snapshot.runs),
                 "base_commits": self._base_commits(evidence),
             }
             previous = history.posted_report(snapshot.pr.number) if snapshot.pr else None
+            tests = [
+                test for reading in evidence.readings.values() for f in reading.failures for test in f.tests
+            ]
+            known_issues = history.overrides.known_issues(tests)
+            disputes = history.overrides.disputes(snapshot.pr.number) if snapshot.pr else []
+        said = known_facts(self._forge, known_issues, snapshot)
+        self._failed_reads += said.failed_reads
+        known |= {"disputes": disputes} | {name: getattr(said, name) for name in _OF_KNOWN_ISSUES}
         evidence = evidence.model_copy(
             update={"history": facts.model_copy(update=known), "previous": previous}
         )

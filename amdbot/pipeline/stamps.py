@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from amdbot.model import Id, Report, Value
+from amdbot.model import Dispute, Id, Report, Value
 from amdbot.pipeline.result import Triage
 
 MOST_RUNS = 20
@@ -22,6 +22,8 @@ class Stamp(Value):
     """The runs that hold the blamed jobs, each with its last attempt that had ended, or 0."""
     newest_run: datetime | None = None
     newest_base_run: datetime | None = None
+    disputes: list[Dispute] = Field(default_factory=list)
+    """Of clearances, newest first. A history that lacks them must not clear the PR again."""
 
     @property
     def lines(self) -> str:
@@ -56,6 +58,7 @@ def stamp_of(triage: Triage) -> Stamp:
         red_runs={run.id: run.attempt - (run.status != "completed") for run in red},
         newest_run=max((run.created_at for run in own if run.created_at), default=None),
         newest_base_run=max((run.created_at for run in triage.base_runs if run.created_at), default=None),
+        disputes=[each for each in triage.evidence.history.disputes if each.related == "unlikely"],
     )
 
 

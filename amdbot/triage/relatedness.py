@@ -7,6 +7,7 @@ from amdbot.triage import table
 from amdbot.triage.case import Case
 from amdbot.triage.doubts import remedy
 from amdbot.triage.guards import hidden_change, unexplained_line
+from amdbot.triage.overrides import known_issue, reopened, unless_disputed
 from amdbot.triage.signals import at_pr, away, base, environment, luck
 
 SIGNALS = [*at_pr.SIGNALS, *base.SIGNALS, *luck.SIGNALS, *away.SIGNALS, *environment.SIGNALS]
@@ -18,11 +19,8 @@ def judge_failures(cases: list[Case]) -> list[JudgedFailure]:
     if judged and all(f.related == "unlikely" for _, f in judged) and (doubt := unexplained_line(judged)):
         # The line may be a failure of its own, which no parser knows. The first row stands for it.
         case, first = judged[0]
-        settle = Reason(kind=Kind.TO_SETTLE, text=remedy(first, [doubt]).settles)
-        judged[0] = (
-            case,
-            first.model_copy(update={"related": "possibly", "reasons": [doubt, *first.reasons, settle]}),
-        )
+        judged[0] = case, reopened(first, doubt)
+    judged = [(case, unless_disputed(case, f)) for case, f in judged]
     return [
         f.model_copy(update={"reasons": [*f.reasons, hidden]})
         if f.related == "unlikely" and (hidden := hidden_change(case, f))
@@ -61,6 +59,9 @@ def _weigh(case: Case) -> tuple[Related, list[Reason]]:
             *reasons,
         ]
     related, reasons = table.decide(reasons)
+    if known := known_issue(case, reasons):
+        clears = related == "possibly" and known.kind == Kind.KNOWN_ISSUE
+        related, reasons = ("unlikely", [known, *reasons]) if clears else (related, [*reasons, known])
     problem = case.evidence.readings[case.job.id].problem
     if problem and related == "unlikely" and reasons[0].kind not in (Kind.GATE, Kind.INFRASTRUCTURE):
         # What was not read may hold a second failure.

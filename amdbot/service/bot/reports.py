@@ -14,7 +14,7 @@ from amdbot.providers import Refused, Temporary
 from amdbot.providers.errors import is_denied
 from amdbot.render import wording
 from amdbot.service import metrics
-from amdbot.service.bot import smoke_results
+from amdbot.service.bot import merge_gate, smoke_results
 from amdbot.service.bot.session import Session
 from amdbot.service.tasks import Refresh, RepoRef, Task
 
@@ -35,7 +35,25 @@ def refresh_soon(
     return Refresh(place=ref, pr=pr, as_of=as_of, due=end, create=create, ended=ended or {})
 
 
+def judges_every_pr(session: Session) -> bool:
+    """And not only those that have a comment."""
+    return session.profile.bot.check_run or merge_gate.is_on(session)
+
+
+def update(session: Session, ref: RepoRef, pr: int) -> list[Task]:
+    """Posts the report and the gate now. Returns the refresh that is due if the look failed."""
+    triage = current(session, pr)
+    with merge_gate.shutting_on_error(session, pr):
+        held = posting.post(triage, session.settings, session.forge).held
+    return [] if complete(session, triage, commented=True, held=held) else [refresh_soon(session, ref, pr)]
+
+
 def refresh(session: Session, task: Refresh) -> list[Task]:
+    with merge_gate.shutting_on_error(session, task.pr):
+        return _refresh(session, task)
+
+
+def _refresh(session: Session, task: Refresh) -> list[Task]:
     exists = session.forge.find_report(task.pr) is not None
     is_sought = not (exists or task.create) and task.failures < TRIES_TO_FIND_A_REPORT
     if is_sought and may_be_unlisted(session, task.pr):
@@ -44,7 +62,7 @@ def refresh(session: Session, task: Refresh) -> list[Task]:
     if done and done >= task.as_of and (exists or not task.create):
         return []
     commented = exists or task.create
-    if commented or session.profile.bot.check_run:
+    if commented or judges_every_pr(session):
         triage = current(session, task.pr, task.ended)
         held = commented and posting.post(triage, session.settings, session.forge).held
         if not complete(session, triage, commented=commented, held=held):
@@ -63,18 +81,22 @@ def was_posted(session: Session, pr: int) -> bool:
 
 
 def current(session: Session, pr: int, ended: dict[Id, int] | None = None) -> Triage:
-    triage = session.triage(pr, ended)
-    return with_smoke(triage, smoke_results.of_commit(session, pr, triage.report.sha or ""))
+    with merge_gate.shutting_on_error(session, pr):
+        triage = session.triage(pr, ended)
+        if comment := session.forge.find_report(pr):
+            triage = posting.with_posted_disputes(triage, comment)
+        return with_smoke(triage, smoke_results.of_commit(session, pr, triage.report.sha or ""))
 
 
 def complete(session: Session, triage: Triage, *, commented: bool, held: bool) -> bool:
-    """Adds the slower parts after the comment: the check run, and Claude's opinions.
+    """Adds the slower parts after the comment: the check run, the merge gate, and Claude's opinions.
 
     False if the look failed and is to be repeated.
     """
     if session.profile.bot.check_run:
         held |= _post_check_run(session, triage)
-    if held or triage.report.failed_reads:
+    is_gate_posted = merge_gate.post(session, triage, held=held)
+    if held or triage.report.failed_reads or not is_gate_posted:
         return False
     if commented:
         for advised in _with_opinions(session, triage):

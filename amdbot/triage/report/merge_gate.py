@@ -22,6 +22,14 @@ def merge_gates(standing: Standing) -> list[MergeGate]:
     return [_gate(_of_commit(standing, sha), sha) for sha in commits]
 
 
+def gate_sentence(gates: list[MergeGate]) -> str:
+    """Prose, to open the summary's line on merging. Its other lines say why."""
+    words = {"success": "is open", "pending": "is waiting", "failure": "is shut"}
+    said = [f"The merge gate {words[gate.state]}" for gate in gates[:1]]
+    said += [f", and in the merge queue it {words[gate.state]}" for gate in gates[1:2]]
+    return f"{''.join(said)}. " if said else ""
+
+
 def _of_commit(standing: Standing, sha: str) -> Standing:
     snapshot, profile = standing.evidence.snapshot, standing.profile
     runs = [run for run in snapshot.runs if (run.sha if run.event == "merge_group" else snapshot.sha) == sha]

@@ -1,0 +1,156 @@
+"""Keeps the merge gate's commit status true. Whatever goes wrong leaves it shut, and never red."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from amdbot.errors import AmdbotError
+from amdbot.history.verdicts import PostedGate
+from amdbot.model import BRANCH_EVENTS, GateState, MergeGate, Run
+from amdbot.pipeline.record import open_history
+from amdbot.pipeline.result import Triage
+from amdbot.prose import code
+from amdbot.providers.github.actions.runs import list_runs
+from amdbot.providers.github.forge.merge_gate import GateStatus, description_of, post_gate, read_gate
+from amdbot.providers.threads import concurrently
+from amdbot.service.bot.events import CI_EVENTS
+from amdbot.service.bot.session import Session
+
+FAILED_LOOK = "The last look at CI failed, and will be repeated"
+MOST_RUNS = 100
+
+log = logging.getLogger(__name__)
+
+
+def is_on(session: Session) -> bool:
+    return bool(session.profile.merge_gate.workflows)
+
+
+def post(session: Session, triage: Triage, *, held: bool) -> bool:
+    """`held` says that the look is not to be believed. False if it is to be repeated."""
+    report, pull = triage.report, triage.evidence.snapshot.pr
+    if pull is None or not is_on(session):
+        return True
+    comment = session.forge.find_report(pull.number) if report.merge_gates else None
+    url = comment.url if comment else pull.url
+    posted = [_post_one(session, triage, gate, url, held=held) for gate in report.merge_gates]
+    with open_history(session.settings, session.forge.repo) as history:
+        if not posted:
+            history.verdicts.remove_gate(pull.number)
+            return True
+        at, last = report.generated_at, history.verdicts.gates(pull.number).get(pull.number)
+        since = last.since if last and last.gates == posted else at
+        history.verdicts.save_gate(
+            PostedGate(pr=pull.number, base_branch=pull.base_branch, gates=posted, at=at, since=since)
+        )
+    return posted == report.merge_gates
+
+
+def _post_one(session: Session, triage: Triage, gate: MergeGate, url: str, *, held: bool) -> MergeGate:
+    """GitHub takes only 1,000 statuses for a commit, so one that would change nothing is not sent."""
+    standing = read_gate(session.github, gate.sha)
+    if gate.state == "success":
+        is_open = standing is not None and standing.state == "success"
+        if held or not (is_open or _is_still_so(session, triage, gate, standing)):
+            gate = MergeGate(sha=gate.sha, state="pending", text=FAILED_LOOK)
+            if standing and not is_open:
+                return gate
+    if standing is None or standing[:3] != (gate.state, description_of(gate.text), url):
+        post_gate(session.github, gate.sha, gate.state, gate.text, url)
+    return gate
+
+
+def _is_still_so(session: Session, triage: Triage, gate: MergeGate, standing: GateStatus | None) -> bool:
+    """A look takes time, and lists can be stale. So before the gate opens, its grounds are read again."""
+    snapshot, github = triage.evidence.snapshot, session.github
+    if standing and standing.state == "failure" and standing.at > snapshot.taken_at:
+        return False
+    with open_history(session.settings, session.forge.repo) as history:
+        in_force = {k.key for k in history.overrides.known_issues() if k.in_force(datetime.now(UTC))}
+    if not in_force.issuperset(gate.known_issues):
+        return False
+    seen = {run.id: run for run in snapshot.runs if run.sha == gate.sha and run.workflow_path}
+    newest = max((run.created_at for run in seen.values() if run.created_at), default=None)
+    listed = list_runs(github, sha=gate.sha, created_after=newest, limit=MOST_RUNS)
+    if any(run.event in CI_EVENTS and run.status != "completed" for run in listed):
+        return False
+    now = concurrently(github.get_run, list(seen))
+    return all((run.attempt, run.status) == (seen[run.id].attempt, "completed") for run in now)
+
+
+def shut(session: Session, pr: int, state: GateState, text: str) -> None:
+    """At once, with no look at CI. It changes only a gate that is open."""
+    with open_history(session.settings, session.forge.repo) as history:
+        last = history.verdicts.gates(pr).get(pr)
+        if last:
+            now = datetime.now(UTC)
+            gates = [
+                MergeGate(sha=gate.sha, state=state, text=text) if gate.state == "success" else gate
+                for gate in last.gates
+            ]
+            for gate in last.gates:
+                shut_commit(session, gate.sha, state, text)
+            history.verdicts.save_gate(last.model_copy(update={"gates": gates, "since": now}))
+    if not last and is_on(session):
+        shut_commit(session, session.forge.get_pull(pr).head_sha, state, text)
+
+
+def shut_commit(session: Session, sha: str, state: GateState, text: str) -> None:
+    try:
+        standing = read_gate(session.github, sha)
+    except AmdbotError:
+        post_gate(session.github, sha, state, text, None)
+        return
+    if standing and standing.state == "success":
+        post_gate(session.github, sha, state, text, standing.url)
+
+
+@contextmanager
+def shutting_on_error(session: Session, pr: int) -> Iterator[None]:
+    """What called for this look may be a failure, so an earlier pass must not outlive it."""
+    try:
+        yield
+    except Exception:
+        try:
+            shut(session, pr, "pending", FAILED_LOOK)
+        except AmdbotError as error:
+            log.warning("The merge gate of PR %s could not be shut: %s", pr, error)
+        raise
+
+
+def shut_after(session: Session, run: Run) -> None:
+    """A red run is judged only after a wait, and its start may have gone unseen."""
+    is_red = run.conclusion not in ("success", "skipped", "neutral")
+    if is_red and not _is_of_default_branch(session, run) and is_on(session):
+        shut_commit(session, run.sha, "pending", f"{code(run.workflow)} has ended, and is being judged")
+
+
+def shut_during(session: Session, run: Run, *, again: bool) -> int | None:
+    """Sets the gate to pending for a run that has started. Returns the PR, if that took back a result.
+
+    A new commit gets a status too: until it has one, a job of the gate's name would pass for it.
+    """
+    if _is_of_default_branch(session, run) or not is_on(session):
+        return None
+    text, standing = f"{code(run.workflow)} is running", read_gate(session.github, run.sha)
+    if standing is None:
+        if run.event in ("pull_request", "merge_group"):
+            post_gate(session.github, run.sha, "pending", text, run.url)
+        return None
+    if standing.state == "pending" and not again:
+        return None
+    try:
+        pr = session.forge.pull_of_run(run)
+        if pr is None or not session.forge.get_pull(pr).open:
+            return None
+    except AmdbotError:
+        shut_commit(session, run.sha, "pending", text)
+        raise
+    post_gate(session.github, run.sha, "pending", text, standing.url)
+    return pr
+
+
+def _is_of_default_branch(session: Session, run: Run) -> bool:
+    """A merge queue's commit keeps its status when it becomes the branch's tip."""
+    return run.event in (*BRANCH_EVENTS, "workflow_dispatch") and run.branch == session.forge.default_branch()
