@@ -3,15 +3,16 @@
 Every task reads the present state from GitHub, may run more than once, and may overtake another.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import Field, TypeAdapter
 
 from amdbot.model import Id, JobLink, Run, Value
 
-QueueName = Literal["asks", "pulls", "runs"]
+QueueName = Literal["asks", "pulls", "runs", "workflows"]
 
 
 class RepoRef(Value):
@@ -119,16 +120,27 @@ class Choice(Value):
     """Prose, for a job that is left."""
 
 
-class Rerun(AskTask):
-    """The plan of a `rerun`. It is in the queue before GitHub hears of it, so a crash cannot widen it."""
-
-    kind: Literal["rerun"] = "rerun"
+class RerunPlan(Value):
     sha: str
     choices: list[Choice] = Field(default_factory=list)
     going: list[JobLink] = Field(default_factory=list)
     """The runs that have to end before their jobs are judged."""
-    told: bool = False
-    """The reply shows this state of the plan."""
+
+
+class AskWorkflow(AskTask):
+    """A command that waits for CI, as a workflow (see `bot/flow.py`). It holds up no other task."""
+
+    queue = "workflows"
+
+    @property
+    def partition(self) -> str:
+        return self.id
+
+
+class Rerun(AskWorkflow, RerunPlan):
+    """Its plan is in the queue before GitHub hears of it, so a crash cannot widen it."""
+
+    kind: Literal["rerun"] = "rerun"
 
 
 class Smoke(AskTask):
@@ -188,6 +200,14 @@ class Outcome:
     next: list[Task]
     failure: str | None = None
     """Why the task failed for good."""
+
+
+class Journal(Protocol):
+    """Keeps a workflow's progress. On a replay, each call returns at once what it did the first time."""
+
+    def record(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]: ...
+    def sleep(self, seconds: float) -> None: ...
+    def submit(self, task: Task) -> None: ...
 
 
 STORED: TypeAdapter[Task] = TypeAdapter(

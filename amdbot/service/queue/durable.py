@@ -1,6 +1,7 @@
 """The durable queue, on DBOS. A task that is in it runs, whatever happens to the process."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,12 +14,16 @@ from pydantic import ValidationError
 
 from amdbot.service.queue.database import database_url
 from amdbot.service.settings import BotSettings
-from amdbot.service.tasks import STORED, Outcome, QueueName, Task
+from amdbot.service.tasks import STORED, Journal, Outcome, QueueName, Task
 
 APPLICATION = "amdbot"
 VERSION = "1"
 """DBOS resumes only work of the same version. It stands for the workflow's shape, which must not change."""
-WORKFLOW = "task"
+TASK = "task"
+WORKFLOW = "workflow"
+"""A release may change a workflow's steps. One that no longer fits its record is dropped, and begins anew."""
+MOST_WORKFLOWS = 500
+"""Each holds a thread while it waits."""
 MOST_CRASHES = 10
 """A task that was running at this many deaths of the process is taken to be their cause."""
 KEPT = timedelta(days=14)
@@ -27,6 +32,7 @@ SHUTDOWN_SECONDS = 10
 
 Stored = dict[str, Any]
 Perform = Callable[[Task, BotSettings], Outcome]
+RunWorkflow = Callable[[Task, BotSettings, Journal], Outcome]
 GiveUp = Callable[[Task, str, BotSettings], Outcome]
 log = logging.getLogger(__name__)
 
@@ -35,13 +41,14 @@ class Queue:
     def __init__(self, settings: BotSettings) -> None:
         self._settings = settings
         self._widths: dict[QueueName, int] = {"asks": 8, "pulls": settings.concurrency, "runs": 4}
+        self._widths["workflows"] = MOST_WORKFLOWS
         self._queues = [_name(settings.worker, queue) for queue in self._widths]
         self._running: set[str] = set()
         self._idle: set[str] = set()
         """Marked as running at the last look, though they were not."""
 
     @contextmanager
-    def running(self, perform: Perform, give_up: GiveUp) -> Iterator[None]:
+    def running(self, perform: Perform, run_workflow: RunWorkflow, give_up: GiveUp) -> Iterator[None]:
         """Works on this worker's tasks, beginning with those that its last process left unfinished."""
         config: DBOSConfig = {
             "name": APPLICATION,
@@ -52,7 +59,7 @@ class Queue:
             "log_level": "WARNING",
         }
         DBOS(config=config)
-        self._define_workflow(perform, give_up)
+        self._define_workflows(perform, run_workflow, give_up)
         DBOS.listen_queues(self._queues)
         DBOS.launch()
         for name, width in zip(self._queues, self._widths.values(), strict=True):
@@ -68,7 +75,8 @@ class Queue:
         _submit(DBOS.enqueue_workflow_with_options, self._settings, tasks)
 
     def length(self) -> int:
-        return len(self._ids(status=["ENQUEUED", "PENDING"]))
+        """Less the workflows, which wait for CI and not for the bot."""
+        return len(self._ids(status=["ENQUEUED", "PENDING"], name=TASK))
 
     def prune(self) -> None:
         before = (datetime.now(UTC) - KEPT).isoformat()
@@ -91,26 +99,60 @@ class Queue:
         found = DBOS.list_workflows(queue_name=self._queues, load_input=False, load_output=False, **filters)
         return [workflow.workflow_id for workflow in found]
 
-    def _define_workflow(self, perform: Perform, give_up: GiveUp) -> None:
+    def _define_workflows(self, perform: Perform, run_workflow: RunWorkflow, give_up: GiveUp) -> None:
+        journal = _Journal(self._settings)
+
         @DBOS.step(name="perform")
         def step(stored: Stored) -> list[Stored]:
             task = STORED.validate_python(stored)
             status = DBOS.get_workflow_status(task.id)
-            if status and (status.recovery_attempts or 0) > MOST_CRASHES:
+            if task.queue == "workflows":  # Queued by the first release, for which it was a task.
+                outcome = Outcome([task.again(0)])
+            elif status and (status.recovery_attempts or 0) > MOST_CRASHES:
                 reason = f"The bot's process died {MOST_CRASHES} times while it worked on this"
                 outcome = give_up(task, reason, self._settings)
             else:
                 outcome = perform(task, self._settings)
             return [following.model_dump(mode="json") for following in outcome.next]
 
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=3 * MOST_CRASHES)
-        def workflow(stored: Stored) -> None:
-            self._running.add(own_id := str(DBOS.workflow_id))
-            self._idle.discard(own_id)
-            try:
+        @DBOS.workflow(name=TASK, max_recovery_attempts=3 * MOST_CRASHES)
+        def one_step(stored: Stored) -> None:
+            with self._marked_running():
                 self.submit(map(STORED.validate_python, step(stored)))
-            finally:
-                self._running.discard(own_id)
+
+        # Every restart while it waits counts as a recovery.
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=10 * MOST_CRASHES)
+        def many_steps(stored: Stored) -> None:
+            with self._marked_running():
+                self.submit(run_workflow(STORED.validate_python(stored), self._settings, journal).next)
+
+    @contextmanager
+    def _marked_running(self) -> Iterator[None]:
+        self._running.add(own_id := str(DBOS.workflow_id))
+        self._idle.discard(own_id)
+        try:
+            yield
+        finally:
+            self._running.discard(own_id)
+
+
+class _Journal:
+    def __init__(self, settings: BotSettings) -> None:
+        self._settings = settings
+        self._working = threading.Semaphore(settings.concurrency)
+
+    def record(self, name: str, work: Callable[[], Stored]) -> Stored:
+        def in_turn() -> Stored:
+            with self._working:
+                return work()
+
+        return DBOS.run_step({"name": name}, in_turn)
+
+    def sleep(self, seconds: float) -> None:
+        DBOS.sleep(seconds)
+
+    def submit(self, task: Task) -> None:
+        _submit(DBOS.enqueue_workflow_with_options, self._settings, [task])
 
 
 def client_submitter(settings: BotSettings) -> Callable[[Iterable[Task]], None]:
@@ -131,7 +173,7 @@ def _submit(
     """When it returns, the tasks are stored for the workers that own their repositories."""
     for task in tasks:
         options: EnqueueOptions = {
-            "workflow_name": WORKFLOW,
+            "workflow_name": WORKFLOW if task.queue == "workflows" else TASK,
             "workflow_id": task.id,
             "app_version": VERSION,
             "queue_name": _name(settings.owner(task.place.repo), task.queue),

@@ -14,7 +14,7 @@ from amdbot.config import load_profile
 from amdbot.providers import repository_name
 from amdbot.providers.github import App, connect
 from amdbot.service import metrics
-from amdbot.service.bot.dispatch import give_up, perform
+from amdbot.service.bot.dispatch import give_up, perform, run_workflow
 from amdbot.service.bot.events import repo_ref
 from amdbot.service.queue.database import worker_lock
 from amdbot.service.queue.durable import Queue
@@ -47,7 +47,7 @@ def running_worker(
 
     with (
         worker_lock(settings),
-        queue.running(partial(perform, lasting=True), give_up),
+        queue.running(partial(perform, lasting=True), run_workflow, give_up),
         repeating(periodic_jobs(settings, queue, inbox, polled, started), settings),
     ):
         log.info("Working")

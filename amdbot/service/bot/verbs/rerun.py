@@ -4,17 +4,16 @@ GitHub reruns either all the red jobs of a run or a single one, and nothing whil
 So a run with only unrelated failures is rerun at once, and any other a job at a time.
 """
 
-import time
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from datetime import datetime
 
 from amdbot.model import RED_STATES, Id, Job, JobLink, JobReport, Run
 from amdbot.pipeline.result import Triage
 from amdbot.prose import code, count
 from amdbot.providers import Refused, RunInProgress
+from amdbot.service.bot.flow import Flow, wait_for_runs, why_outdated
 from amdbot.service.bot.session import Session
-from amdbot.service.tasks import Answer, Choice, Rerun, Task
-
-PATIENCE = timedelta(hours=24)
+from amdbot.service.tasks import Answer, Ask, Choice, Rerun, RerunPlan, Task
 
 _RELATED = {
     "likely": "likely caused by this PR",
@@ -24,7 +23,32 @@ _RELATED = {
 
 
 def answer(session: Session, task: Answer) -> list[Task]:
-    triage = session.whole_triage(task.ask.pr)
+    return [Rerun(place=task.place, ask=task.ask, **dict(make_plan(session, task.ask.pr)))]
+
+
+def workflow(flow: Flow, task: Rerun) -> None:
+    plan = RerunPlan(sha=task.sha, choices=task.choices, going=task.going)
+    carry_out(flow, task.ask.pr, plan, task.ask.at, lambda now: flow.step(_reply, task.ask, now))
+
+
+def carry_out(
+    flow: Flow, pr: int, plan: RerunPlan, asked: datetime, tell: Callable[[RerunPlan], None]
+) -> None:
+    why = None
+    while not why:
+        if plan.going:
+            plan = flow.step(_judge_ended_runs, pr, plan)
+        plan = flow.step(_start_what_can, pr, plan)
+        tell(plan)
+        runs = [link.id for link in plan.going] + [choice.run_id for choice in _waiting(plan.choices)]
+        if not runs:
+            return
+        why = wait_for_runs(flow, pr, plan.sha, dict.fromkeys(runs, 1), asked)
+    tell(_give_up(plan, why))
+
+
+def make_plan(session: Session, pr: int) -> RerunPlan:
+    triage = session.whole_triage(pr)
     runs = triage.evidence.snapshot.runs
     going = [run for run in runs if run.status != "completed"]
     # Asking twice while a job is being rerun does not rerun it twice.
@@ -34,36 +58,15 @@ def answer(session: Session, task: Answer) -> list[Task]:
         for job in run.jobs
         if job.state == "pending" and _red_before(job.name, run)
     ]
-    return [
-        Rerun(
-            place=task.place,
-            ask=task.ask,
-            sha=triage.report.sha or "",
-            choices=busy + _choose(triage, [run for run in runs if run not in going]),
-            going=[JobLink(id=run.id, name=run.workflow, url=run.url) for run in going],
-        )
-    ]
+    return RerunPlan(
+        sha=triage.report.sha or "",
+        choices=busy + _choose(triage, [run for run in runs if run not in going]),
+        going=[JobLink(id=run.id, name=run.workflow, url=run.url) for run in going],
+    )
 
 
-def carry_out(session: Session, task: Rerun) -> list[Task]:
-    """One step of the plan. Whatever it adds to the plan is started by the next."""
-    pull = session.forge.get_pull(task.ask.pr)
-    if pull.head_sha != task.sha or not pull.open:
-        # Besides being useless, an old commit's rerun can cancel the new commit's run.
-        now = _give_up(task, "the PR has a new commit" if pull.open else "the PR was closed")
-    elif (judged := _judge_ended_runs(session, task)) != task:
-        return [judged.again(0, told=False)]
-    else:
-        now = _start_what_can(session, task)
-    if not session.lasting:
-        now = _give_up(now, "the run is still going, and an Action cannot wait: ask again when it has ended")
-    elif datetime.now(UTC) > task.ask.at + PATIENCE:
-        now = _give_up(now, "the run was still going a day after you asked")
-    if now != task or not task.told:
-        session.reply(task.ask, "rerun", plan=now)
-    if now.going or _waiting(now.choices):
-        return [now.again(time.time() + session.settings.watch_seconds, told=True)]
-    return []
+def _reply(session: Session, ask: Ask, plan: RerunPlan) -> None:
+    session.reply(ask, "rerun", plan=plan)
 
 
 def _choose(triage: Triage, runs: list[Run]) -> list[Choice]:
@@ -84,28 +87,30 @@ def _choose(triage: Triage, runs: list[Run]) -> list[Choice]:
     return [_choice(job, run.id, why_not(reports[job.id])) for job, run in red]
 
 
-def _judge_ended_runs(session: Session, task: Rerun) -> Rerun:
-    if not any(session.ci.get_run(run.id).status == "completed" for run in task.going):
-        return task
-    triage = session.whole_triage(task.ask.pr)
-    if triage.report.sha != task.sha:
-        return _give_up(task, "the PR has a new commit")
-    runs = [run for run in triage.evidence.snapshot.runs if run.id in {link.id for link in task.going}]
+def _judge_ended_runs(session: Session, pr: int, plan: RerunPlan) -> RerunPlan:
+    if not any(session.ci.get_run(run.id).status == "completed" for run in plan.going):
+        return plan
+    triage = session.whole_triage(pr)
+    if triage.report.sha != plan.sha:
+        return _give_up(plan, "the PR has a new commit")
+    runs = [run for run in triage.evidence.snapshot.runs if run.id in {link.id for link in plan.going}]
     ended = [run for run in runs if run.status == "completed"]
     still_going = {run.id for run in runs if run not in ended}
-    decided = {(choice.run_id, choice.job.name) for choice in task.choices}
+    decided = {(choice.run_id, choice.job.name) for choice in plan.choices}
     new = [choice for choice in _choose(triage, ended) if (choice.run_id, choice.job.name) not in decided]
-    going = [link for link in task.going if link.id in still_going]
-    return task.model_copy(update={"choices": task.choices + new, "going": going})
+    going = [link for link in plan.going if link.id in still_going]
+    return plan.model_copy(update={"choices": plan.choices + new, "going": going})
 
 
-def _start_what_can(session: Session, task: Rerun) -> Rerun:
+def _start_what_can(session: Session, pr: int, plan: RerunPlan) -> RerunPlan:
+    if why := why_outdated(session, pr, plan.sha):
+        return _give_up(plan, why)
     changed: dict[Id, Choice] = {}
-    for run_id in dict.fromkeys(choice.run_id for choice in _waiting(task.choices)):
+    for run_id in dict.fromkeys(choice.run_id for choice in _waiting(plan.choices)):
         (run,) = session.ci.with_jobs([session.ci.get_run(run_id)], lambda job: False)
-        waiting = [choice for choice in _waiting(task.choices) if choice.run_id == run_id]
+        waiting = [choice for choice in _waiting(plan.choices) if choice.run_id == run_id]
         changed |= {choice.job.id: choice for choice in _advance(session, run, waiting)}
-    return task.model_copy(update={"choices": [changed.get(c.job.id, c) for c in task.choices]})
+    return plan.model_copy(update={"choices": [changed.get(c.job.id, c) for c in plan.choices]})
 
 
 def _advance(session: Session, run: Run, waiting: list[Choice]) -> list[Choice]:
@@ -128,10 +133,10 @@ def _advance(session: Session, run: Run, waiting: list[Choice]) -> list[Choice]:
     return _as(done + batch if started else done, "rerun")
 
 
-def _give_up(task: Rerun, why: str) -> Rerun:
-    choices = [_as([c], "left", why)[0] if c.state == "waiting" else c for c in task.choices]
-    choices += [Choice(job=run, run_id=run.id, state="left", why=why) for run in task.going]
-    return task.model_copy(update={"choices": choices, "going": []})
+def _give_up(plan: RerunPlan, why: str) -> RerunPlan:
+    choices = [_as([c], "left", why)[0] if c.state == "waiting" else c for c in plan.choices]
+    choices += [Choice(job=run, run_id=run.id, state="left", why=why) for run in plan.going]
+    return plan.model_copy(update={"choices": choices, "going": []})
 
 
 def _choice(job: Job, run_id: Id, why_not: str) -> Choice:
