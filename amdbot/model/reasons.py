@@ -68,6 +68,9 @@ class Kind(StrEnum):
     TESTS_CHANGED_FILE = auto()
     QUOTES_DIFF = auto()
     CHANGED_BUILD = auto()
+    KNOWN_ISSUE = auto()
+    KNOWN_ISSUE_UNFIT = auto()
+    DISPUTED = auto()
 
     @classmethod
     def _missing_(cls, value: object) -> Self:

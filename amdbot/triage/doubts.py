@@ -21,6 +21,10 @@ def remedy(failure: Failure, reasons: list[Reason]) -> Remedy:
     repeatable = failure.has(Trait.REPEATABLE | Trait.NEVER_FLAKY)
     many_runs = "Running it many times with and without the change would settle it"
     without = "Running it without the change would settle it"
+    if Kind.DISPUTED in kinds:
+        return Remedy(
+            "inspect", "A fix, or the end of the dispute, would settle it", "its clearance is disputed"
+        )
     if Kind.UNEXPLAINED in kinds:
         return Remedy(
             "inspect", "Reading that line would settle it", "its log has an error that nothing explains"
