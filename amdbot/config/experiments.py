@@ -1,5 +1,6 @@
 """The profile's `[experiments]`: how jobs are started at commits of the base branch, and how many."""
 
+import re
 from collections.abc import Sequence
 from string import Formatter
 from typing import Annotated
@@ -7,6 +8,11 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from amdbot.config.section import Section, matches
+
+
+def is_plain_test(test: str) -> bool:
+    """A PR's log names its tests, and a dispatched workflow may put them into a command."""
+    return bool(re.fullmatch(r"\w[\w./:+=,@\[\]-]{0,299}", test, re.ASCII)) and ".." not in test
 
 
 def _only(*names: str) -> AfterValidator:
@@ -53,6 +59,14 @@ class Experiments(Section):
     jobs_per_commit: int = Field(8, ge=0, le=100)
     jobs_per_day: int = Field(40, ge=0, le=10_000)
     dispatch: list[Dispatch] = []
+
+    def why_over(self, of_commit: int, of_day: int) -> str | None:
+        """Which budget so many jobs would exceed."""
+        if of_commit > self.jobs_per_commit:
+            return f"The commit's budget is spent (experiments.jobs_per_commit = {self.jobs_per_commit})"
+        if of_day > self.jobs_per_day:
+            return f"The day's budget is spent (experiments.jobs_per_day = {self.jobs_per_day})"
+        return None
 
     def dispatch_for(self, workflow: str, job: str) -> Dispatch | None:
         name = f"{workflow} / {job}".lower()

@@ -1,13 +1,14 @@
 """Starting a job at a commit of the base branch."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from amdbot.config import Settings
-from amdbot.config.experiments import Dispatch
-from amdbot.history.ledger import Ledger
+from amdbot.config.experiments import Dispatch, Experiments
 from amdbot.pipeline import starting
 from amdbot.providers import Refused, Temporary
 from amdbot.providers.github import connect
@@ -26,12 +27,15 @@ def repo(fake_github):
 
 
 @pytest.fixture
-def start(repo, tmp_path, monkeypatch):
+def start(repo, monkeypatch):
     monkeypatch.setattr(reruns, "DISPATCH_WAITS", ())
     with connect(Settings.load(), repo.name) as github:
-        yield lambda order, dispatch=CONTROL: starting.start_once(
-            github.providers, Ledger(tmp_path), order, dispatch, "main"
-        )
+
+        def start(order, dispatch=CONTROL, commit="", **limits):
+            budget = starting.Budget(Settings.load(), repo.name, Experiments(**limits), commit)
+            return starting.start_once(github.providers, budget, order, dispatch, "main")
+
+        yield start
 
 
 def test_an_order_runs_once_and_the_next_number_runs_again(fake_github, repo, start):
@@ -77,3 +81,39 @@ def test_only_the_base_branchs_commits_and_plain_names_are_dispatched(fake_githu
         with pytest.raises(Refused):
             start(order)
     assert fake_github.count("POST") == 0
+
+
+def test_a_commit_and_a_day_each_have_a_budget_which_a_shared_or_refused_run_does_not_use(repo, start):
+    def attempt(number, commit, workflow="control.yml"):
+        order = JobOrder(repo.tip(), "CI", "unit", number=number)
+        try:
+            start(order, Dispatch(workflow=workflow), commit, jobs_per_commit=1, jobs_per_day=2)
+        except Refused as error:
+            return str(error)
+
+    assert "no workflow" in attempt(1, "a", "absent.yml")
+    assert attempt(1, "a") is None and attempt(1, "b") is None
+    assert "jobs_per_commit" in attempt(2, "a")
+    assert attempt(2, "b") is None
+    assert "jobs_per_day" in attempt(3, "c")
+    assert len(repo.runs) == 2
+
+
+def test_a_workflow_whose_title_hides_the_key_is_not_started_again(repo, start, monkeypatch):
+    repo.run_names[".github/workflows/control.yml"] = "Control"
+    order = JobOrder(repo.tip(), "CI", "unit")
+    assert start(order).id == start(order).id
+    monkeypatch.setattr(starting, "LISTING_DELAY", timedelta(0))
+    with pytest.raises(Refused, match="must show"):
+        start(order)
+    assert len(repo.runs) == 1
+
+
+def test_threads_that_want_one_control_start_one(repo, start):
+    def attempt(_):
+        with suppress(Temporary):
+            start(JobOrder(repo.tip(), "CI", "unit"))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(attempt, range(4)))
+    assert len(repo.runs) == 1

@@ -50,5 +50,5 @@ def _run_of(order: JobOrder, dispatch: Dispatch, runs: list[Run]) -> Run | None:
     if dispatch.takes("key"):
         return next((run for run in runs if order.key in run.title.split()), None)
     words = {order.sha, *dispatch.test_lines(order.tests).split()}
-    alike = [run for run in runs if words <= set(run.title.split())]
+    alike = [run for run in runs if order.tests and words <= set(run.title.split())]
     return alike[order.number - 1] if len(alike) >= order.number else None
