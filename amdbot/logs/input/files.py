@@ -1,9 +1,9 @@
-"""Finds the logs in what people have at hand, and unpacks each to a plain file."""
+"""Finds the logs and test reports in what people have at hand, and unpacks each to a plain file."""
 
 import codecs
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,12 +12,22 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from amdbot.errors import AmdbotError
+from amdbot.logs.input.reports import (
+    MAX_REPORT_BYTES,
+    TestReport,
+    as_jobs,
+    is_report,
+    is_summary_of_report,
+    job_of,
+)
 
 MAX_BYTES = 4 << 30
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_LOGS = 2000
+MAX_XML_FILES = 20_000
 
 _BLOCK = 1 << 20
+_HEAD = 16384
 _SUFFIXES = (".log", ".txt", ".out", ".gz")
 _NUMBERED = re.compile(r"(-?\d+)_(.+)\.txt")
 _GH_START = re.compile(rb"[^\t\n]+\t[^\t\n]+\t(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT")
@@ -30,27 +40,38 @@ class LogFile:
 
     name: str
     path: Path
+    """An empty file for a job of which there are only reports."""
     unpacked_in: object = field(default=None, repr=False, compare=False)
+    reports: tuple[TestReport, ...] = ()
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process gets it without its temporary folder, which that process must not remove."""
-        return LogFile, (self.name, self.path)
+        return LogFile, (self.name, self.path, None, self.reports)
 
 
 def find_logs(paths: list[str]) -> list[LogFile]:
-    """The logs in files, folders, archives and, for `-`, standard input."""
+    """The jobs in files, folders, archives and, for `-`, standard input. Reports go with their job's log."""
     unpacker = _Unpacker()
     logs: list[LogFile] = []
     for path in paths:
+        reports = len(unpacker.reports)
         try:
             found = unpacker.stdin() if path == "-" else unpacker.path(Path(path))
         except OSError as error:
             raise AmdbotError(f"Cannot read {path}: {error.strerror or error}. Give a job's log") from None
-        if not any(log.path.stat().st_size for log in found):
+        if len(unpacker.reports) == reports and not any(log.path.stat().st_size for log in found):
             what = "Standard input" if path == "-" else path
-            raise AmdbotError(f"{what} holds no log. Give a job's log, or a folder of .log or .txt files")
+            remedy = "Give a job's log or JUnit report, or a folder of .log, .txt or .xml files"
+            raise AmdbotError(f"{what} holds no log. {remedy}")
         logs += found
-    return logs
+    return unpacker.with_reports(logs) if unpacker.reports else logs
+
+
+def find_reports(name: str, download: Callable[[Path], Path]) -> LogFile:
+    """The reports in what a job uploaded: one file, or an archive whose other files are left packed."""
+    unpacker = _Unpacker(only_reports=True)
+    unpacker.file(name, download(unpacker.write([])), name)
+    return unpacker.job_without_log(name, unpacker.reports)
 
 
 def one_log(log: Path | LogFile) -> LogFile:
@@ -63,17 +84,34 @@ def one_log(log: Path | LogFile) -> LogFile:
 
 
 class _Unpacker:
-    def __init__(self) -> None:
+    def __init__(self, *, only_reports: bool = False) -> None:
+        self.reports: list[TestReport] = []
+        self._only_reports = only_reports
+        self._most_unpacked = MAX_REPORT_BYTES if only_reports else MAX_UNPACKED_BYTES
+        self._origins: dict[Path, str] = {}
         self._folder: TemporaryDirectory[str] | None = None
         self._files = 0
         self._unpacked = 0
 
+    def with_reports(self, logs: list[LogFile]) -> list[LogFile]:
+        places = [(log.name, self._origins.get(log.path, "")) for log in logs]
+        owned: dict[int | None, list[TestReport]] = defaultdict(list)
+        for report in dict.fromkeys(self.reports):
+            owned[job_of(report, places)].append(report)
+        if len(alone := as_jobs(owned[None])) > MAX_LOGS:
+            raise AmdbotError(f"There are the reports of more than {MAX_LOGS:,} jobs. Give fewer")
+        return [
+            *(replace(log, unpacked_in=self._folder, reports=tuple(owned[i])) for i, log in enumerate(logs)),
+            *(self.job_without_log(name, reports) for name, reports in alone.items()),
+        ]
+
+    def job_without_log(self, name: str, reports: list[TestReport]) -> LogFile:
+        return LogFile(name, self.write([]), self._folder, tuple(reports))
+
     def stdin(self) -> list[LogFile]:
         if sys.stdin is None:
             raise OSError("standard input is closed")
-        return self._file(
-            "stdin", self._write(_limited(sys.stdin.buffer, "Standard input")), "Standard input"
-        )
+        return self.file("stdin", self.write(_limited(sys.stdin.buffer, "Standard input")), "Standard input")
 
     def path(self, path: Path) -> list[LogFile]:
         if path.is_dir():
@@ -81,24 +119,32 @@ class _Unpacker:
             return self._collection(names, str(path), lambda name: (path / name).open("rb"), path)
         if not path.is_file():  # A pipe, such as `<(gh run view --log)`, can be read only once.
             with path.open("rb") as stream:
-                return self._file(path.name, self._write(_limited(stream, str(path))), str(path))
-        return self._file(_stem(path.name), path, str(path))
+                return self.file(path.name, self.write(_limited(stream, str(path))), str(path))
+        return self.file(_stem(path.name), path, str(path))
 
-    def _file(self, name: str, path: Path, origin: str, *, packed: bool = False) -> list[LogFile]:
+    def file(self, name: str, path: Path, origin: str, *, packed: bool = False) -> list[LogFile]:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(origin, MAX_BYTES)
         with path.open("rb") as stream:
-            head = stream.read(16384)
+            head = stream.read(_HEAD)
         if head.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) and not packed:
             return self._archive(name, path, origin, zipped=head.startswith(b"PK"))
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return self._file(name, self._write(_as_utf8(path)), origin, packed=True)
+            return self.file(name, self.write(_as_utf8(path)), origin, packed=True)
+        if is_report(head):
+            self.reports.append(TestReport(origin, path))
+            return []
+        if self._only_reports:
+            return []
+        if origin.lower().endswith(".xml") and head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+            raise AmdbotError(f"{origin} is no JUnit report: its root is not <testsuites> or <testsuite>")
         if _is_binary(head, path):
             raise AmdbotError(f"{origin} is a binary file. Give a job's log as text, .gz or the run's .zip")
         if b"\r" in head and _ends_lines_with_cr(path):
-            path = self._write(block.replace(b"\r", b"\n") for block in _blocks(path))
+            path = self.write(block.replace(b"\r", b"\n") for block in _blocks(path))
         if _GH_START.match(head):
             return self._split_gh(path)
+        self._origins[path] = origin
         return [LogFile(name, path, self._folder)]
 
     def _archive(self, name: str, path: Path, origin: str, *, zipped: bool) -> list[LogFile]:
@@ -109,12 +155,16 @@ class _Unpacker:
         try:
             if not zipped:
                 with gzip.open(path) as stream:
-                    plain = self._write(self._counted(iter(partial(stream.read, _BLOCK), b""), origin))
-                return self._file(name, plain, origin, packed=True)
+                    plain = self.write(self._counted(iter(partial(stream.read, _BLOCK), b""), origin))
+                return self.file(name, plain, origin, packed=True)
             with zipfile.ZipFile(path) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                entries = [e for e in archive.infolist() if _is_xml(e.filename) or not self._only_reports]
+                if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
                     raise _too_large(f"{origin}, unpacked,", MAX_UNPACKED_BYTES)
-                return self._collection(archive.namelist(), origin, archive.open, None)
+                # Only deflate is inflated in bounded steps, whatever size an entry claims.
+                if self._only_reports and any(e.compress_type > zipfile.ZIP_DEFLATED for e in entries):
+                    raise zipfile.BadZipFile("it is not compressed with deflate")
+                return self._collection([entry.filename for entry in entries], origin, archive.open, None)
         except (EOFError, RuntimeError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise AmdbotError(f"{origin} cannot be unpacked ({error}). Download it again") from None
 
@@ -126,14 +176,22 @@ class _Unpacker:
                 with open_(part) as stream:
                     yield from iter(partial(stream.read, _BLOCK), b"")
 
-        jobs = _jobs(names)
+        def holds_report(name: str) -> bool:
+            with open_(name) as stream:
+                return is_report(stream.read(_HEAD))
+
+        xml = sorted(name for name in names if _is_xml(name) and not _is_hidden(PurePosixPath(name)))
+        if len(xml) > MAX_XML_FILES:
+            raise AmdbotError(f"{origin} holds more than {MAX_XML_FILES:,} XML files. Give fewer")
+        reports = dict.fromkeys(filter(holds_report, xml))
+        jobs = _jobs([name for name in names if not (reports and is_summary_of_report(name, reports))])
         if len(jobs) > MAX_LOGS:
             raise AmdbotError(f"{origin} holds more than {MAX_LOGS:,} logs. Give fewer")
         logs = []
-        for job, parts in jobs:
+        for job, parts in jobs + [(name, [name]) for name in reports]:
             in_place = folder / parts[0] if folder and len(parts) == 1 else None
-            path = in_place or self._write(self._counted(content(parts), origin))
-            logs += self._file(job, path, f"{origin}/{parts[0]}", packed=folder is None)
+            path = in_place or self.write(self._counted(content(parts), origin))
+            logs += self.file(job, path, f"{origin}/{parts[0]}", packed=folder is None)
         return [replace(log, unpacked_in=self._folder) for log in logs]
 
     def _split_gh(self, path: Path) -> list[LogFile]:
@@ -144,7 +202,7 @@ class _Unpacker:
         for job, lines in groupby(_gh_lines(path), key=lambda line: line[0]):
             if job not in files and len(files) == MAX_LOGS:
                 raise AmdbotError(f"{path} holds more than {MAX_LOGS:,} logs. Give fewer")
-            file, written = files.get(job) or (self._write([]), 0)
+            file, written = files.get(job) or (self.write([]), 0)
             with file.open("ab") as out:
                 for _, before, text in lines:
                     # Blank lines stand for other jobs' lines, so that numbers are those of the user's file.
@@ -159,11 +217,11 @@ class _Unpacker:
     def _counted(self, blocks: Iterable[bytes], origin: str) -> Iterator[bytes]:
         for block in blocks:
             self._unpacked += len(block)
-            if self._unpacked > MAX_UNPACKED_BYTES:
-                raise _too_large(f"{origin}, unpacked,", MAX_UNPACKED_BYTES)
+            if self._unpacked > self._most_unpacked:
+                raise _too_large(f"{origin}, unpacked,", self._most_unpacked)
             yield block
 
-    def _write(self, blocks: Iterable[bytes]) -> Path:
+    def write(self, blocks: Iterable[bytes]) -> Path:
         self._folder = self._folder or _Folder(prefix="amdbot-")
         self._files += 1
         path = Path(self._folder.name, str(self._files))
@@ -180,7 +238,7 @@ class _Folder(TemporaryDirectory[str]):
 def _jobs(names: list[str]) -> list[tuple[str, list[str]]]:
     """Each job's name and files. A run's archive has `1_job.txt`, or `job/1_step.txt`, or both."""
     paths = [PurePosixPath(name) for name in sorted(names) if name.lower().endswith(_SUFFIXES)]
-    paths = [p for p in paths if p.name != "system.txt" and not any(part[0] == "." for part in p.parts)]
+    paths = [p for p in paths if p.name != "system.txt" and not _is_hidden(p)]
     whole = {p.parent / found[2]: p for p in paths if (found := _NUMBERED.fullmatch(p.name))}
     stems = Counter(_stem(path.name) for path in paths)
     with_steps = {p.parent for p in paths if p.name == "1_Set up job.txt" and p.parent.name}
@@ -250,7 +308,15 @@ def _limited(stream: IO[bytes], origin: str) -> Iterator[bytes]:
 
 
 def _is_file(path: Path) -> bool:
-    return path.name.lower().endswith(_SUFFIXES) and path.is_file()
+    return (path.name.lower().endswith(_SUFFIXES) or _is_xml(path.name)) and path.is_file()
+
+
+def _is_xml(name: str) -> bool:
+    return name.lower().endswith(".xml")
+
+
+def _is_hidden(path: PurePosixPath) -> bool:
+    return any(part[0] == "." for part in path.parts)
 
 
 def _stem(name: str) -> str:
@@ -258,4 +324,5 @@ def _stem(name: str) -> str:
 
 
 def _too_large(origin: str, limit: int) -> AmdbotError:
-    return AmdbotError(f"{origin} is larger than {limit / (1 << 30):g} GiB. Give the part around the failure")
+    size = f"{limit >> 30} GiB" if limit >> 30 else f"{limit / (1 << 20):g} MiB"
+    return AmdbotError(f"{origin} is larger than {size}. Give the part around the failure")

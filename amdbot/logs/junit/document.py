@@ -1,0 +1,172 @@
+"""Parses a JUnit XML report into its test cases. The report is untrusted."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError
+
+import webencodings
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from amdbot.errors import AmdbotError
+from amdbot.logs.input.reports import MAX_REPORT_BYTES, TestReport
+
+MAX_TAGS = 1_000_000
+
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding=["'](?!(?i:utf-?16))([\w-]+)""")
+_BEFORE_THE_ROOT = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?(\s*<!DOCTYPE \w+>)?")
+# XML forbids these characters, but some tools write a test's output as it came.
+_FORBIDDEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*(?i:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
+)
+_ESCAPE = "#x1B"
+"""How pytest writes the character that starts a colour."""
+
+
+class Problem(NamedTuple):
+    """A `failure`, an `error` or a `skipped` element."""
+
+    tag: str
+    message: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """A `testcase` element."""
+
+    suite: str
+    classname: str
+    name: str
+    file: str
+    status: str
+    seconds: float | None
+    problems: list[Problem]
+    skipped: Problem | None
+    reran: bool
+    """It holds an element for another attempt."""
+    output: str
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    """Of the root element."""
+    cases: list[Case]
+    properties: set[str]
+    """Their names. The values may hold a whole environment, and are never read."""
+    counts_failures: bool
+    """A suite's attributes say that something failed."""
+    written_at: datetime | None
+    """The latest time that a suite gives. Most tools leave out the time zone."""
+
+    @property
+    def is_interrupted(self) -> bool:
+        """pytest lists the test that it was interrupted in without a name."""
+        return any(not (case.name or case.classname or case.problems) for case in self.cases)
+
+
+def parse(report: TestReport) -> Document:
+    root = _root(report)
+    suites = list(_suites(root))
+    times = [time for suite, _ in suites if (time := _time(suite.get("timestamp", "")))]
+    return Document(
+        name=root.get("name", ""),
+        cases=[case for suite, name in suites for case in _cases(suite, name)],
+        properties={each.get("name", "") for suite, _ in suites for each in suite.findall("properties/*")},
+        counts_failures=any(_number(s.get(key)) for s, _ in suites for key in ("failures", "errors")),
+        written_at=max(times, key=lambda time: time.replace(tzinfo=None), default=None),
+    )
+
+
+def _root(report: TestReport) -> Element:
+    with report.path.open("rb") as stream:
+        content = stream.read(MAX_REPORT_BYTES + 1)
+    if len(content) > MAX_REPORT_BYTES:
+        raise AmdbotError(f"{report.name} is larger than {MAX_REPORT_BYTES >> 20} MiB")
+    if content.count(b"<") > MAX_TAGS:
+        raise AmdbotError(f"{report.name} holds more than {MAX_TAGS:,} tags")
+    declared = _DECLARED_ENCODING.match(content)
+    encoding = (declared and webencodings.lookup(declared[1].decode())) or webencodings.UTF8
+    text = _FORBIDDEN.sub(_allowed, webencodings.decode(content, encoding)[0])
+    # The line feeds stay, so that an error gives the line of the user's file.
+    text = _BEFORE_THE_ROOT.sub(lambda start: "\n" * start[0].count("\n"), text)
+    try:
+        return fromstring(text, forbid_dtd=True)
+    except DefusedXmlException:
+        raise AmdbotError(f"{report.name} declares a DTD or entities, which no test runner writes") from None
+    except ParseError as error:
+        raise AmdbotError(f"{report.name} is cut off or is not valid XML ({error})") from None
+
+
+def _allowed(forbidden: re.Match[str]) -> str:
+    return _ESCAPE if re.fullmatch(r"\x1b|&#0*27;|&#x0*1[bB];", forbidden[0]) else ""
+
+
+def _suites(root: Element) -> Iterator[tuple[Element, str]]:
+    """The root and all suites, in the report's order. One with no name has that of the suite around it."""
+    pending = [(root, "")]
+    while pending:
+        suite, around = pending.pop()
+        yield suite, (name := suite.get("name") or around)
+        pending += [(inner, name) for inner in reversed(suite) if inner.tag in ("testsuite", "testsuites")]
+
+
+def _cases(suite: Element, name: str) -> Iterator[Case]:
+    for element in suite.findall("testcase"):
+        yield _case(element, suite, name)
+    # A suite that could not be set up may hold the error itself.
+    if _problems(suite, "failure", "error"):
+        yield _case(suite, suite, name)
+
+
+def _case(element: Element, suite: Element, suite_name: str) -> Case:
+    flaky = _problems(element, "flakyFailure", "flakyError")
+    problems = _problems(element, "failure", "error")
+    # Where a flaky test counts as failed, only the earlier attempts say how it failed.
+    problems = flaky[:1] if problems and flaky else problems
+    output = (each.text or "" for each in element if each.tag in ("system-out", "system-err"))
+    return Case(
+        suite=suite_name,
+        classname=element.get("classname", ""),
+        name=element.get("name", ""),
+        file=element.get("file") or suite.get("file") or "",
+        status=element.get("status", "").lower(),
+        seconds=_number(element.get("time")),
+        problems=problems,
+        skipped=next(iter(_problems(element, "skipped")), None),
+        reran=bool(flaky or _problems(element, "rerunFailure", "rerunError")),
+        output=_text("\n".join(output)),
+    )
+
+
+def _problems(element: Element, *tags: str) -> list[Problem]:
+    return [
+        Problem(
+            each.tag, _text(each.get("message", "")), _text(each.findtext("stackTrace") or each.text or "")
+        )
+        for each in element
+        if each.tag in tags
+    ]
+
+
+def _text(text: str) -> str:
+    return text.replace(_ESCAPE, "\x1b").strip("\r\n").rstrip()
+
+
+def _number(text: str | None) -> float | None:
+    """Surefire has written `1,234.5`, and some tools write `0,5` in their user's locale."""
+    text = (text or "").strip()
+    text = text.replace(",", "" if "." in text else ".")
+    return float(text) if re.fullmatch(r"[0-9]{1,12}(?:\.[0-9]*)?(?:[eE]-[0-9]{1,3})?", text) else None
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return time if 1970 < time.year < 9999 else None  # What never started is dated 1970.

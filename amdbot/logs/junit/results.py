@@ -1,0 +1,118 @@
+"""What became of each test of some reports, and of each file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from amdbot.config import Profile
+from amdbot.logs.input.redaction import redact
+from amdbot.logs.junit.document import Case, Document
+from amdbot.logs.junit.runners import Pytest, Runner, runner_of
+from amdbot.logs.junit.spelling import as_in_log
+from amdbot.logs.results.outcomes import MAX_PASSED_CASES
+from amdbot.model import Outcome, TestId, TestResult
+
+LONGEST_ID = 1000
+
+_WORST_FIRST: list[Outcome] = ["failed", "passed", "skipped", "not_reached", "disabled"]
+
+
+@dataclass(frozen=True)
+class ReportedTest:
+    """A test, with all its cases in one report: its attempts, or its call and its teardown."""
+
+    result: TestResult
+    file: TestId
+    """Empty where the report gives none, or the file was not run to its end."""
+    failed: list[Case]
+    runner: Runner
+
+
+def reported_tests(
+    documents: list[Document], profile: Profile, logged: set[TestId], *, job_passed: bool
+) -> list[ReportedTest]:
+    tests = [test for document in documents for test in _of_document(document, profile, job_passed)]
+    ids = as_in_log({each for test in tests for each in (test.result.test, test.file) if each}, logged)
+    return [
+        replace(
+            test,
+            result=test.result.model_copy(update={"test": ids[test.result.test]}),
+            file=ids.get(test.file, test.file),
+        )
+        for test in tests
+    ]
+
+
+def results_of(tests: list[ReportedTest], url: str | None) -> list[TestResult]:
+    """Of the tests, and then of their files."""
+    files = defaultdict(list)
+    for test in tests:
+        if test.file and test.file != test.result.test:
+            files[test.file].append(test.result)
+    of_files = [
+        _worst(results).model_copy(update={"test": file, "seconds": _total(r.seconds for r in results)})
+        for file, results in files.items()
+    ]
+    # As in a log: past the cap, a case that did not fail and was not retried shows only in its file.
+    plain = [t.result.test for t in tests if not (t.failed or t.result.retried or t.file == t.result.test)]
+    dropped = set(plain[MAX_PASSED_CASES:])
+    listed = [t.result for t in tests if t.failed or t.result.retried or t.result.test not in dropped]
+    return [result.model_copy(update={"url": url}) for result in listed + of_files]
+
+
+def combined(results: Iterable[TestResult]) -> list[TestResult]:
+    """One for each test. With no word of a retry, a second run is another configuration's."""
+    by_test = defaultdict(list)
+    for result in results:
+        by_test[result.test].append(result)
+    return [alike[0] if len(alike) == 1 else _worst(alike) for alike in by_test.values()]
+
+
+def _worst(results: list[TestResult]) -> TestResult:
+    worst = min(results, key=lambda result: _WORST_FIRST.index(result.outcome))
+    seconds = next((result.seconds for result in [worst, *results] if result.seconds is not None), None)
+    return worst.model_copy(update={"retried": any(r.retried for r in results), "seconds": seconds})
+
+
+def _of_document(document: Document, profile: Profile, job_passed: bool) -> list[ReportedTest]:
+    runner = runner_of(document)
+    by_test = defaultdict(list)
+    for case in document.cases:
+        if case.name or case.classname or case.problems:
+            by_test[case.suite, case.classname, case.name, case.file].append(case)
+    tests = []
+    for cases in by_test.values():
+        test, file = runner.test(cases[0]) or TestId("(no name)"), runner.file(cases[0])
+        if file and test.file == file:
+            test = TestId.of(profile.repository_path(file), test.case)
+        outcome, retried = _outcome(cases, runner, job_passed)
+        result = TestResult(test=_safe(test), outcome=outcome, retried=retried, seconds=cases[-1].seconds)
+        failed = [case for case in cases if outcome == "failed" == runner.outcome(case)]
+        tests.append(ReportedTest(result, _safe(profile.repository_path(file)), failed, runner))
+    if tests and document.is_interrupted:  # The last file may have had more to run.
+        last = tests[-1].file
+        return [replace(t, file=TestId()) if t.file == last and not t.failed else t for t in tests]
+    return tests
+
+
+def _outcome(cases: list[Case], runner: Runner, job_passed: bool) -> tuple[Outcome, bool]:
+    """With whether it was retried. A failure and a pass of one name may also be two tests, or `-count=2`."""
+    outcomes = [runner.outcome(case) for case in cases]
+    retried = any(case.reran for case in cases)
+    if "failed" in outcomes and "passed" in outcomes:
+        return "passed" if job_passed else "failed", True
+    if isinstance(runner, Pytest) and "failed" not in outcomes:
+        # pytest-rerunfailures writes a failed attempt as a case that passed.
+        return outcomes[-1], retried or len(cases) > 1
+    return min(outcomes, key=_WORST_FIRST.index), retried
+
+
+def _safe(test: str) -> TestId:
+    """On one line and without secrets, as a log's is."""
+    return TestId(redact(re.sub(r"\s*[\x00-\x1f]\s*", " ", test[: 2 * LONGEST_ID]))[:LONGEST_ID].strip())
+
+
+def _total(times: Iterable[float | None]) -> float | None:
+    known = [time for time in times if time is not None]
+    return round(sum(known), 6) if known else None

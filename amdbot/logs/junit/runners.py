@@ -1,0 +1,187 @@
+"""Each test runner's habits: how its log names a case, and how it prints a failed one."""
+
+import re
+from collections.abc import Iterator
+
+from amdbot.logs.junit.document import Case, Document, Problem
+from amdbot.model import Outcome, TestId
+
+_COLLECTED_SUFFIXES = ("rst", "txt", "md", "yaml", "yml", "ipynb")
+_GO_MARKS_ONLY = r"(?:(?:===|---) [A-Z]+\b.*+\n?)++"
+_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+
+
+class Runner:
+    """Surefire and Gradle, and any tool that is not known."""
+
+    def test(self, case: Case) -> TestId:
+        # The log has neither JUnit 5's `()` nor its parameters.
+        method = re.match(r"(\w+)[(\[{]\S*(?:, \S+)*$", case.name)
+        name = method[1] if method and "." in case.classname else case.name
+        owner = case.classname or case.suite
+        is_whole = not owner or name == owner or name.startswith(f"{owner}.")
+        return TestId(name if is_whole else f"{owner}.{name}" if name else owner)
+
+    def file(self, case: Case) -> str:
+        """The file whose result the case is a part of."""
+        return case.file
+
+    def outcome(self, case: Case) -> Outcome:
+        if case.problems or case.status in ("fail", "failed", "failure", "error"):
+            return "failed"
+        if case.status == "disabled" or (case.status == "notrun" and not case.skipped):
+            return "disabled"
+        return "skipped" if case.skipped or case.status in ("skipped", "ignored") else "passed"
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        """The failed case, in lines that the log reader knows."""
+        yield f"JUnit case: {test}"
+        yield from self.details(case)
+
+    def details(self, case: Case) -> Iterator[str]:
+        said = [text for problem in case.problems if (text := self.text(problem))]
+        yield from said
+        if case.output:
+            yield from ["----- Captured output -----"] * bool(said) + [case.output]
+
+    def text(self, problem: Problem) -> str:
+        """Some tools keep the message out of the text, which then holds only the stack."""
+        start = "".join(problem.message.split())[:20]
+        repeats = start in "".join(problem.text.split())
+        return problem.text if repeats else f"{problem.message}\n{problem.text}".strip()
+
+
+class Pytest(Runner):
+    def test(self, case: Case) -> TestId:
+        # A file that could not be collected has only a name.
+        dotted, name = (case.classname, case.name) if case.classname else (case.name, None)
+        file, classes = _python_file(dotted, case)
+        return TestId.of(file, *classes, name)
+
+    def file(self, case: Case) -> str:
+        return self.test(case).file
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        yield f"JUnit case: {test}" if test.case else f"___ ERROR collecting {test} ___"
+        yield from self.details(case)
+
+    def text(self, problem: Problem) -> str:
+        if re.search(r"(?m)^E |^Traceback \(most", problem.text):
+            return problem.text
+        # With --tb=no or --tb=line, the message is all.
+        message = re.sub(r'(?s)^failed on \w+ with "(.*)"$', r"\1", problem.message)
+        return "\n".join([*(f"E   {line}" for line in message.splitlines()), problem.text])
+
+
+class GoogleTest(Runner):
+    def test(self, case: Case) -> TestId:
+        return TestId(f"{case.classname}.{case.name}")
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        yield f"[ RUN      ] {test}"
+        for problem in case.problems:
+            place, _, rest = (problem.text or problem.message).partition("\n")
+            yield f"{place}: Failure\n{rest}\n"
+        yield f"[  FAILED  ] {test} (0 ms)"
+
+
+class CTest(Runner):
+    def test(self, case: Case) -> TestId:
+        return TestId(case.name)
+
+    def outcome(self, case: Case) -> Outcome:
+        """A test that could not start is listed as skipped, and fails the run."""
+        could_not_start = case.skipped and not case.skipped.message.startswith(("SKIP_", "Disabled"))
+        return "failed" if could_not_start else super().outcome(case)
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        said = "Not Run" if case.skipped else "".join(each.message for each in case.problems[:1]) or "Failed"
+        is_crash = said not in ("Not Run", "Failed", "Timeout") and "regular expression" not in said
+        ending = f"Exception: {said.replace('SEGFAULT', 'SegFault')}" if is_crash else said
+        yield f"Test #1: {test} ...***{ending}   {case.seconds or 0:.2f} sec"
+        yield case.output
+
+
+class Nextest(Runner):
+    def test(self, case: Case) -> TestId:
+        return TestId(case.name)
+
+    def details(self, case: Case) -> Iterator[str]:
+        """The output repeats the panic, between the lines of a test harness of its own."""
+        said = [problem.text for problem in case.problems if "panicked at" in problem.text]
+        harness = r"(?m)^(?:running \d+ tests?|test .* \.\.\. .*|test result: .*|failures:(?:\n    \S+)?)$"
+        yield from said or [*map(self.text, case.problems), re.sub(harness, "", case.output)]
+
+
+class Gotestsum(Runner):
+    def test(self, case: Case) -> TestId:
+        """A package that failed outside its tests is listed as `TestMain`."""
+        return TestId(case.suite if case.name == "TestMain" else case.name)
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        texts = [problem.text for problem in case.problems]
+        if case.name != "TestMain" and all(re.fullmatch(_GO_MARKS_ONLY, text) for text in texts):
+            return  # One of its subtests failed.
+        if not any(f"--- FAIL: {test} " in text for text in texts):
+            yield f"JUnit case: {test}"
+        yield from texts
+
+
+class Jest(Runner):
+    def test(self, case: Case) -> TestId:
+        if case.classname == "Test suite failed to run":
+            return TestId(case.name)
+        # Only the outermost `describe` can be told from the title: the suite is named after it.
+        title, outermost = case.name.strip(), f"{case.suite} "
+        if case.name.startswith(outermost):
+            title = f"{case.suite} › {title.removeprefix(outermost)}"
+        return TestId.of(self.file(case), title)
+
+    def file(self, case: Case) -> str:
+        named = (name for name in (case.classname, case.suite) if re.fullmatch(_SCRIPT, name))
+        return case.file or next(named, "")
+
+    def printed(self, test: TestId, case: Case) -> Iterator[str]:
+        # A suite that failed to load is listed again, with the error's fields as JSON.
+        if test.case or not any(problem.text.startswith('{"') for problem in case.problems):
+            yield from super().printed(test, case)
+
+
+class Vitest(Runner):
+    def test(self, case: Case) -> TestId:
+        return TestId.of(case.classname, None if case.name == case.classname else case.name)
+
+    def file(self, case: Case) -> str:
+        return case.classname
+
+
+def runner_of(document: Document) -> Runner:
+    cases = [case for case in document.cases if case.name]
+    by_name = {"jest tests": Jest, "vitest tests": Vitest, "nextest-run": Nextest, "AllTests": GoogleTest}
+    if document.name in by_name:
+        return by_name[document.name]()
+    if "go.version" in document.properties:
+        return Gotestsum()
+    if all(case.status and case.classname == case.name for case in cases):
+        return CTest()
+    is_python = (
+        case.suite == "pytest" or re.search(r"(?:^|\.)test_\w+(?:\.|$)", case.classname) for case in cases
+    )
+    return Pytest() if document.name == "pytest tests" or any(is_python) else Runner()
+
+
+def _python_file(dotted: str, case: Case) -> tuple[str, list[str]]:
+    """pytest writes `tests/test_a.py::TestB` as `tests.test_a.TestB`. This gives the path and the classes."""
+    # A name with a dot in it shows only where the report gives the path elsewhere.
+    named = re.findall(r"(?m)^(\S+\.py):\d+:", "\n".join(problem.text for problem in case.problems))
+    for path in (each.replace("\\", "/") for each in [case.file, *named] if each):
+        module = path.removesuffix(".py").replace("/", ".")
+        if f"{dotted}.".startswith(f"{module}."):
+            return path, dotted[len(module) :].split(".")[1:]
+    parts = re.findall(r"(?:(?<![^.])\.)?[^.]+", dotted)
+    if len(parts) > 1 and parts[-1] in _COLLECTED_SUFFIXES:
+        return f"{'/'.join(parts[:-1])}.{parts[-1]}", []
+    end = len(parts)
+    while end > 1 and parts[end - 1].lstrip("_")[:1].isupper() and not parts[end - 1].endswith("_test"):
+        end -= 1
+    return f"{'/'.join(parts[:end])}.py", parts[end:]
