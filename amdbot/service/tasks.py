@@ -195,6 +195,18 @@ class RunEnded(Task):
         return f"run:{self.run_id}:{self.attempt}"
 
 
+class RunStarted(Task):
+    """Shuts the merge gate, and so waits for no triage."""
+
+    queue = "asks"
+    kind: Literal["run_started"] = "run_started"
+    run: Run
+
+    @property
+    def subject(self) -> str:
+        return f"{self.run.id}-{self.run.attempt}"
+
+
 @dataclass(frozen=True)
 class Outcome:
     next: list[Task]
@@ -211,5 +223,8 @@ class Journal(Protocol):
 
 
 STORED: TypeAdapter[Task] = TypeAdapter(
-    Annotated[Admit | Answer | Apologise | Rerun | Smoke | Refresh | RunEnded, Field(discriminator="kind")]
+    Annotated[
+        Admit | Answer | Apologise | Rerun | Smoke | Refresh | RunEnded | RunStarted,
+        Field(discriminator="kind"),
+    ]
 )

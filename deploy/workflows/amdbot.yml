@@ -11,7 +11,7 @@ on:
     types: [created]
   workflow_run:
     workflows: [CI, amdbot smoke] # Their ends refresh a report. Never list this workflow.
-    types: [completed]
+    types: [completed] # For the merge gate, add requested and in_progress.
   schedule:
     - cron: "23 * * * *" # Fills history, and refreshes a report whose rerun ended with no event.
 
@@ -33,7 +33,7 @@ jobs:
       contents: read
       issues: read
       pull-requests: write
-      statuses: read
+      statuses: read # `write` for the merge gate
     concurrency:
       group: amdbot-${{ github.event.issue.number || github.event.workflow_run.pull_requests[0].number || github.event.workflow_run.head_sha || 'schedule' }}
       queue: max # By default a third command would cancel the second.

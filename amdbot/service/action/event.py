@@ -16,6 +16,7 @@ from amdbot.providers import Temporary
 from amdbot.service.action import memory, schedule
 from amdbot.service.bot.dispatch import connected, perform
 from amdbot.service.bot.events import repo_ref, tasks_of_comment, tasks_of_event
+from amdbot.service.bot.gate_sweep import sweep
 from amdbot.service.bot.session import Session
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import Admit, RepoRef, Task
@@ -63,7 +64,8 @@ def _answer(settings: BotSettings, event: _Event, tasks: list[Task]) -> list[str
 def _catch_up(settings: BotSettings, event: _Event, ref: RepoRef) -> list[str]:
     with _remembering(settings, event, ref):
         with connected(settings, ref) as github:
-            stale = schedule.stale_reports(github, ref)
+            gates = sweep(Session(settings, github, lasting=False), ref)
+            stale = {task.pr: task for task in gates + schedule.stale_reports(github, ref)}.values()
         failures = _work_through(stale, settings)
         schedule.fill_history(settings, ref)
     return failures

@@ -7,7 +7,7 @@ from amdbot.monitor.sync import sync
 from amdbot.pipeline.posting import text_of
 from amdbot.pipeline.stamps import read_stamp
 from amdbot.providers.github import GitHub, connect
-from amdbot.service.bot.events import CI_EVENTS
+from amdbot.service.bot.gate_sweep import has_run_since
 from amdbot.service.bot.session import Session
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import Refresh, RepoRef
@@ -41,9 +41,4 @@ def fill_history(settings: BotSettings, ref: RepoRef) -> None:
 def _is_stale(github: GitHub, pr: int, sha: str) -> bool:
     if (report := github.find_report(pr)) is None:
         return False
-    # GitHub's times are in whole seconds.
-    looked = read_stamp(text_of(report))[0].time.replace(microsecond=0)
-    return any(
-        run["event"] in CI_EVENTS and datetime.fromisoformat(run["updated_at"]) >= looked
-        for run in github.items("actions/runs", "workflow_runs", head_sha=sha, status="completed")
-    )
+    return has_run_since(github, sha, read_stamp(text_of(report))[0].time)

@@ -14,7 +14,7 @@ from amdbot.errors import AmdbotError
 from amdbot.providers import RateLimited, Refused, Temporary
 from amdbot.providers.github import GitHub, connect
 from amdbot.service import metrics
-from amdbot.service.bot import admission, answers, reports, runs, smoke
+from amdbot.service.bot import admission, answers, reports, run_starts, runs, smoke
 from amdbot.service.bot.flow import Flow
 from amdbot.service.bot.session import Session
 from amdbot.service.bot.verbs import rerun
@@ -28,6 +28,7 @@ HANDLERS: dict[str, Callable[[Session, Any], list[Task]]] = {
     "apologise": answers.apologise,
     "smoke": smoke.start,
     "refresh": reports.refresh,
+    "run_started": run_starts.run_started,
     "run_ended": runs.run_ended,
 }
 WORKFLOWS: dict[str, Callable[[Flow, Any], None]] = {"rerun": rerun.workflow}

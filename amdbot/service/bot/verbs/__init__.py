@@ -27,5 +27,13 @@ VERBS = {
     "smoke": Verb(
         "smoke", "Runs `jit-build`, `transform-parity` or `gemm-parity` on this commit", "writers", "[NAME]"
     ),
+    "known": Verb(
+        "verbs.known",
+        "Ties one test with its error to an open issue, which clears it for a time. Alone, it lists them",
+        "writers",
+        "[JOB ISSUE]",
+    ),
+    "wrong": Verb("verbs.wrong", "Disputes a job's verdict, and withdraws its clearance", "author", "JOB"),
+    "forget": Verb("verbs.forget", "Withdraws a known issue, or a job's dispute", "writers", "ISSUE or JOB"),
     "help": Verb("", "This table", "anyone"),
 }
