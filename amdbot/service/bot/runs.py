@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from amdbot.model import BRANCH_EVENTS, Job, Run
 from amdbot.monitor.sync import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
-from amdbot.service.bot import smoke_results
-from amdbot.service.bot.reports import refresh_soon, was_posted
+from amdbot.service.bot import merge_gate, smoke_results
+from amdbot.service.bot.reports import judges_every_pr, refresh_soon, was_posted
 from amdbot.service.bot.session import Session
 from amdbot.service.tasks import RepoRef, RunEnded, Task
 from amdbot.triage import is_red
@@ -20,6 +20,7 @@ def run_ended(session: Session, task: RunEnded) -> list[Task]:
     run = task.run
     if run is None or run.workflow == run.workflow_path:  # The event did not give the workflow's name.
         run = session.ci.get_run(task.run_id)
+    merge_gate.shut_after(session, run)
     if job := smoke_results.job_of(session, run):
         return [refresh_soon(session, task.place, job.pr, create=True)]
     pr = session.forge.pull_of_run(run)
@@ -66,7 +67,7 @@ def _refresh(session: Session, ref: RepoRef, run: Run, pr: int) -> Task | None:
     bot = session.profile.bot
     create = bot.comment_on_red and run.conclusion in RED
     exists = was_posted(session, pr) or session.forge.find_report(pr) is not None
-    if not (create or exists or bot.check_run or session.github.has_unlisted_comments(pr)):
+    if not (create or exists or judges_every_pr(session) or session.github.has_unlisted_comments(pr)):
         return None
     pull = session.forge.get_pull(pr)
     if (pull.head_sha != run.sha and run.event != "merge_group") or not (exists or pull.open):

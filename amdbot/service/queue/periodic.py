@@ -18,6 +18,7 @@ from amdbot.providers.github import App
 from amdbot.service import metrics
 from amdbot.service.bot.events import EVENTS
 from amdbot.service.queue.durable import Queue
+from amdbot.service.queue.gates import sweep_gates
 from amdbot.service.queue.inbox import Inbox
 from amdbot.service.queue.polling import OVERLAP, Poller
 from amdbot.service.settings import BotSettings
@@ -47,6 +48,11 @@ def periodic_jobs(
     jobs = [
         PeriodicJob("inbox", INBOX_SECONDS, partial(inbox.empty_into, queue.submit)),
         PeriodicJob("rescue", settings.watch_seconds, queue.requeue_dropped),
+        PeriodicJob(
+            "gates",
+            CATCH_UP_SECONDS,
+            partial(sweep_gates, settings, partial(_served_repos, settings), queue.submit),
+        ),
         PeriodicJob("prune", PRUNE_SECONDS, partial(_prune, settings, queue)),
     ]
     for ref in polled:
