@@ -1,15 +1,133 @@
-"""Ranks the commits between a break's last green and its first red, each judged as if it were a PR."""
+"""Ranks the commits between each break's last green and its first red, and stores the ranking."""
 
 from datetime import UTC, datetime
+from functools import cache, partial
 
-from amdbot.config import Profile
-from amdbot.history import History
-from amdbot.history.queries.values import Break
-from amdbot.model import Change, Commit, Kind, Snapshot
+from amdbot.config import Profile, Settings
+from amdbot.errors import AmdbotError
+from amdbot.history import History, health_of
+from amdbot.history.queries.values import Break, Ranking
+from amdbot.model import Change, Commit, Failure, Job, Kind, LogReading, Run, Snapshot
 from amdbot.model.suspects import Suspect
 from amdbot.pipeline.gather import gather
+from amdbot.pipeline.record import open_history
+from amdbot.pipeline.remote import mirror
 from amdbot.pipeline.sources import Revisions, Sources
+from amdbot.pipeline.suspects import ranker
+from amdbot.prose import code, count
+from amdbot.providers import BudgetSpent, Forge, RateLimited, Refused
+from amdbot.source.git.cache import BlobCache
 from amdbot.triage import table
+
+MOST_SUSPECTS = 250
+"""Each costs a request."""
+
+
+def first_failure(history: History, found: Break) -> tuple[Run, Job, Failure, LogReading]:
+    """Of the first red job, whose line numbers are those of the range's last commit."""
+    run, reading = history.failed_job(found.first.job_id)
+    failure = next(failure for failure in reading.failures if failure.fingerprint == found.fingerprint)
+    return run, run.jobs[0], failure, reading
+
+
+def rank_suspects(forge: Forge, settings: Settings, profile: Profile) -> int:
+    """Ranks and stores the suspects of each open break that lacks them, and returns how many breaks."""
+    with open_history(settings, forge.repo) as history:
+        with health_of(history) as health:
+            due = [found for found in health.breaks if _needs_ranking(found)]
+        breaks = BreakRanker(forge, history, settings, profile)
+        for found in due:
+            breaks.rank(found)
+    return len(due)
+
+
+def _needs_ranking(found: Break) -> bool:
+    has_range = found.last_green is not None and found.last_green.sha != found.first.sha
+    return has_range and (found.ranking is None or bool(found.ranking.waiting))
+
+
+class BreakRanker:
+    """Commits are kept on disk: breaks often share them, and a long range may take several syncs."""
+
+    def __init__(self, forge: Forge, history: History, settings: Settings, profile: Profile) -> None:
+        self._forge, self._history, self._profile = forge, history, profile
+        self._folder = settings.folder(forge.repo) / "blobs"
+        self._cache = BlobCache(self._folder)
+        self._mirror = cache(lambda: mirror(forge, settings))
+
+    def rank(self, found: Break) -> Ranking:
+        assert found.last_green is not None
+        try:
+            listed = self._compare(found.last_green.sha, found.first.sha)
+        except Refused as error:
+            if not error.status:  # No answer of the forge's, so the commits may well be there.
+                raise
+            return self._save(found, [], note=f"The commits could not be listed: {code(error)}")
+        changes: list[Change] = []
+        try:
+            note = self._read_first_parents(found, listed, changes)
+        except AmdbotError as error:
+            read = {change.head_sha for change in changes}
+            waiting = [commit for commit in listed.commits if commit.sha not in read]
+            if isinstance(error, Refused) and error.status:
+                note = f"{count(len(waiting), 'commit')} could not be read: {code(error)}"
+                return self._save(found, changes, note=note)
+            self._save(found, changes, waiting=waiting[: MOST_SUSPECTS - len(changes)])
+            raise
+        return self._save(found, changes, note=note, whole=note is None)
+
+    def _compare(self, green: str, red: str) -> Change:
+        def commits_alone() -> Change:
+            return self._forge.compare(green, red).model_copy(update={"files": []})
+
+        return self._cache.get(("compare", green, red), Change, commits_alone) or commits_alone()
+
+    def _read_first_parents(self, found: Break, listed: Change, changes: list[Change]) -> str | None:
+        """Adds to `changes` the commits that the branch stood at, the newest first. Says what it left out."""
+        between, sha = {commit.sha for commit in listed.commits}, found.first.sha
+        is_cut = sha not in between and len(between) > MOST_SUSPECTS
+        while sha in between or (is_cut and sha):
+            if len(changes) == MOST_SUSPECTS:
+                return f"The range has more than {MOST_SUSPECTS} commits, of which the newest are ranked"
+            read = partial(self._forge.commit_change, sha)
+            changes.append(self._cache.get(("commit", sha), Change, read) or read())
+            sha = changes[-1].base_sha or ""
+        if found.last_green and listed.base_sha != found.last_green.sha:
+            return "The last green commit is no ancestor of the first red one"
+        return None
+
+    def _save(
+        self,
+        found: Break,
+        changes: list[Change],
+        *,
+        waiting: list[Commit] | None = None,
+        note: str | None = None,
+        whole: bool = False,
+    ) -> Ranking:
+        oldest_first, (run, job, failure, _) = changes[::-1], first_failure(self._history, found)
+        no_tree = None if waiting or not changes else self._fetch(found.first.sha)
+        if changes and not (waiting or no_tree):
+            with self._mirror() as repository:
+                tree = repository.tree(found.first.sha)
+                suspects = ranker(oldest_first, self._profile, tree, self._folder)(run, job, failure)
+        else:
+            suspects = ranker(oldest_first, self._profile)(run, job, failure)
+        order = tuple(change.commits[0].sha for change in oldest_first) if whole else ()
+        ranking = Ranking(suspects=suspects, waiting=waiting or [], note=note or no_tree, order=order)
+        self._history.save_ranking(found, ranking)
+        return ranking
+
+    def _fetch(self, sha: str) -> str | None:
+        """Says why there is no tree."""
+        try:
+            self._mirror().fetch([sha])
+        except (BudgetSpent, RateLimited):
+            raise
+        except AmdbotError as error:
+            return f"Ranked from the diffs alone, without the git tree: {code(error)}"
+        return None
+
 
 _TIERS = [{Kind.CHANGED_LINE}, table.OWN_WORK, table.DIRECT, table.CIRCUMSTANTIAL, table.HINTS]
 

@@ -28,12 +28,14 @@ def trackers(history: History) -> list[Tracker]:
 
 def post_trackers(forge: Forge, history: History) -> list[str]:
     """Returns the issues' addresses, which are stored so that PR reports can link to them."""
-    urls = []
-    for tracker in trackers(history):
-        key, *former = history.tracker_keys(tracker.workflow)
-        urls.append(forge.post_tracker(key, tracker.title, tracker.body, former))
-        history.save_tracker_url(tracker.workflow, urls[-1])
-    return urls
+    return [post_tracker(forge, history, tracker) for tracker in trackers(history)]
+
+
+def post_tracker(forge: Forge, history: History, tracker: Tracker) -> str:
+    key, *former = history.tracker_keys(tracker.workflow)
+    url = forge.post_tracker(key, tracker.title, tracker.body, former)
+    history.save_tracker_url(tracker.workflow, url)
+    return url
 
 
 def _tracker(health: Health, workflow: str) -> Tracker:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from amdbot.history.bisections import read_bisection
 from amdbot.history.database import Database, Row, unpack
 from amdbot.history.queries.flakes import has_flaked
 from amdbot.history.queries.series import BRIEF, Green, Series, platform_names, seen, window_start
@@ -180,6 +181,7 @@ def _break(
         held=_held(db, streaks, first["at"]) if last["specific"] else [],
         doubt=_doubt(earliest, jobs, sick_runners) if runs <= BRIEF else None,
         ranking=_ranking(db, key, last_green, red),
+        bisection=read_bisection(db, key, last_green.sha, red.sha) if last_green else None,
     )
 
 

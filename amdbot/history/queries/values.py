@@ -5,7 +5,10 @@ from typing import Literal
 
 from amdbot.config import knowledge
 from amdbot.model import Commit, Id, Value, Verdict
+from amdbot.model.bisection import Bisection
 from amdbot.model.suspects import Suspect
+
+LEAD_SHARE = 0.02
 
 CellState = Literal["failed", "flaked", "passed", "skipped", "no_result"]
 
@@ -66,11 +69,14 @@ class Ranking(Value):
     """Those that the request budget left for the next sync."""
     note: str | None = None
     """Prose: what the ranking lacks."""
+    order: tuple[str, ...] = ()
+    """The suspects' shas along the branch, the oldest first. Empty unless they are the whole range."""
 
     @property
     def leads(self) -> list[Suspect]:
-        """The suspects that some reason points at."""
-        return [s for s in self.suspects if any(reason.points == "at_pr" for reason in s.reasons)]
+        """The suspects that some reason points at, less those that the others leave next to no chance."""
+        least = max((suspect.chance for suspect in self.suspects), default=0) * LEAD_SHARE
+        return [s for s in self.suspects if s.chance >= least and any(r.points == "at_pr" for r in s.reasons)]
 
     @property
     def others(self) -> list[Suspect]:
@@ -98,6 +104,7 @@ class Break(Value):
     doubt: Literal["flaky", "runner"] | None
     """Why a break that is only a run or two old may be none."""
     ranking: Ranking | None
+    bisection: Bisection | None = None
 
     @property
     def range_url(self) -> str | None:

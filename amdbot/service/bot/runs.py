@@ -4,9 +4,9 @@ import time
 from datetime import UTC, datetime
 
 from amdbot.model import BRANCH_EVENTS, Job, Run
-from amdbot.monitor.sync import rank_suspects
+from amdbot.monitor.suspects import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
-from amdbot.service.bot import merge_gate, smoke_results
+from amdbot.service.bot import breaks, merge_gate, smoke_results
 from amdbot.service.bot.reports import judges_every_pr, refresh_soon, was_posted
 from amdbot.service.bot.session import Session
 from amdbot.service.tasks import RepoRef, RunEnded, Task
@@ -33,6 +33,9 @@ def run_ended(session: Session, task: RunEnded) -> list[Task]:
         elif task.failures + 1 < session.settings.attempts:
             wait = session.settings.poll_seconds * 2**task.failures
             following.append(task.again(time.time() + wait, failures=task.failures + 1))
+    # A run of the branch may begin or end a break, and a dispatched one may be a search's.
+    if session.lasting and not pr and run.event in (*BRANCH_EVENTS, "workflow_dispatch"):
+        breaks.look_after(session)
     return following
 
 

@@ -1,4 +1,4 @@
-"""The worker's periodic jobs: emptying the inbox, polling, catching up and pruning."""
+"""The worker's periodic jobs: emptying the inbox, polling, catching up, bisecting and pruning."""
 
 import logging
 import threading
@@ -16,7 +16,10 @@ from amdbot.pipeline.record import open_history
 from amdbot.providers import LogCache, Refused, Temporary
 from amdbot.providers.github import App
 from amdbot.service import metrics
+from amdbot.service.bot import breaks
+from amdbot.service.bot.dispatch import connected
 from amdbot.service.bot.events import EVENTS
+from amdbot.service.bot.session import Session
 from amdbot.service.queue.durable import Queue
 from amdbot.service.queue.gates import sweep_gates
 from amdbot.service.queue.inbox import Inbox
@@ -53,6 +56,7 @@ def periodic_jobs(
             CATCH_UP_SECONDS,
             partial(sweep_gates, settings, partial(_served_repos, settings), queue.submit),
         ),
+        PeriodicJob("breaks", CATCH_UP_SECONDS, partial(_look_after_breaks, settings)),
         PeriodicJob("prune", PRUNE_SECONDS, partial(_prune, settings, queue)),
     ]
     for ref in polled:
@@ -151,6 +155,17 @@ def _skipping_refusals() -> Iterator[None]:
         yield
     except Refused as error:
         log.warning("Could not catch up: %s", error)
+
+
+def _look_after_breaks(settings: BotSettings) -> None:
+    """Goes on where a delivery was lost, GitHub was down, or the day's budget was spent."""
+    for ref in _served_repos(settings):
+        if history_file(settings, ref.repo).exists():
+            with open_history(settings, ref.repo) as history:
+                is_watched = breaks.is_watched(history)
+            if is_watched:
+                with _skipping_refusals(), connected(settings, ref, background=True) as github:
+                    breaks.look_after(Session(settings, github, lasting=True))
 
 
 def _prune(settings: BotSettings, queue: Queue) -> None:

@@ -77,5 +77,12 @@ def pull_of_run(github: Client, run: Run) -> int | None:
     return max(fitting)[2] if fitting else run.pr
 
 
+def pull_of_commit(github: Client, sha: str) -> int | None:
+    """The pull request that brought a commit into the default branch. None for one that was pushed."""
+    pulls = unless_missing(lambda: github.items(f"commits/{sha}/pulls")) or []
+    merged = [pull for pull in pulls if pull["merged_at"] and pull["base"]["ref"] == default_branch(github)]
+    return int(min(merged, key=lambda pull: pull["merged_at"])["number"]) if merged else None
+
+
 def _by(happened: str | None, moment: datetime | None) -> bool:
     return happened is not None and moment is not None and datetime.fromisoformat(happened) <= moment
