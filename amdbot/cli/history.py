@@ -27,6 +27,8 @@ def history(
     fingerprint: Annotated[str | None, typer.Option(help="Failures whose fingerprint starts so.")] = None,
     main: Annotated[bool, typer.Option("--main", help="Only results on the default branch.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most rows to show.")] = 30,
+    accuracy: Annotated[bool, typer.Option("--accuracy", help="Grade past verdicts on PRs.")] = False,
+    known: Annotated[bool, typer.Option("--known", help="List the known issues.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the CI health pages here.")] = None,
     tracker: Annotated[bool, typer.Option("--tracker", help="Print what is broken, as Markdown.")] = False,
@@ -41,6 +43,8 @@ def history(
     question = Question(test, job, fingerprint, main)
     if post and not tracker:
         raise AmdbotError("--post posts the tracker issues. Add --tracker")
+    if sum(map(bool, [accuracy, known, html or tracker or any(question)])) > 1:
+        raise AmdbotError("--accuracy and --known each go only with --repo, --limit and --json")
     if sum(map(bool, [html, tracker, as_json or any(question)])) > 1:
         raise AmdbotError("--html and --tracker each stand alone. Drop the other options, but for --repo")
     if "" in question:
@@ -54,6 +58,8 @@ def history(
             print(write_site(opened, html))
         elif tracker:
             _track(opened, settings, repo, post)
+        elif accuracy or known:
+            _verdicts(opened, accuracy, limit, as_json)
         elif any(question):
             _search(opened, question, limit, as_json)
         else:
@@ -112,6 +118,21 @@ def _overview(history: "History", limit: int, as_json: bool) -> None:
             return
         lists = {"breaks": health.breaks, "unexplained": health.unexplained}
         _print_json(history, **lists, flakes=health.flakes(limit), sick_runners=health.sick_runners)
+
+
+def _verdicts(history: "History", accuracy: bool, limit: int, as_json: bool) -> None:
+    from amdbot.cli import history_verdicts
+    from amdbot.history import health_of
+
+    with health_of(history) as health:
+        if accuracy and as_json:
+            _print_json(history, accuracy=health.accuracy)
+        elif accuracy:
+            history_verdicts.show_accuracy(health.accuracy, limit)
+        elif as_json:
+            _print_json(history, known_issues=health.known_issues)
+        else:
+            history_verdicts.show_known(health.known_issues, limit)
 
 
 def _print_json(history: "History", **lists: object) -> None:

@@ -20,7 +20,7 @@ Block = Sequence[tuple[Words, Words]]
 
 
 def show_results(entries: list[Entry]) -> None:
-    _show("Results, the newest first (UTC)", "Nothing recorded matches.", map(_entry, entries))
+    show("Results, the newest first (UTC)", "Nothing recorded matches.", map(_entry, entries))
 
 
 def show_health(health: Health, most: int) -> None:
@@ -28,12 +28,12 @@ def show_health(health: Health, most: int) -> None:
     breaks = [*map(_break, health.breaks), *map(_unexplained, health.unexplained)]
     title = f"Broken on {branch}" + (f" (the first {most} of {len(breaks)})" if len(breaks) > most else "")
     unknown = f"No run on {branch} is recorded in the last {WINDOW_DAYS} days. `amdbot sync` fetches them."
-    _show(title, "Nothing." if health.workflows else unknown, breaks[:most])
-    _show("Flaky", "None seen.", map(_flake, health.flakes(most)))
-    _show("Sick runners", "None.", map(_runner, health.sick_runners[:most]))
+    show(title, "Nothing." if health.workflows else unknown, breaks[:most])
+    show("Flaky", "None seen.", map(_flake, health.flakes(most)))
+    show("Sick runners", "None.", map(_runner, health.sick_runners[:most]))
     if health.stale_days:
         age = f"The newest recorded run on {branch} is {health.stale_days} days old."
-        Console().print(_text(f"{age} `amdbot sync` looks for newer ones.", "yellow"))
+        Console().print(plain(f"{age} `amdbot sync` looks for newer ones.", "yellow"))
 
 
 def _entry(entry: Entry) -> Block:
@@ -41,9 +41,9 @@ def _entry(entry: Entry) -> Block:
     run = f"{f'PR #{entry.pr}' if entry.pr else branch} at {entry.sha[:7]}"
     attempt = f", attempt {entry.attempt}" if entry.attempt > 1 else ""
     runner = f", on {entry.runner}" if entry.runner else ""
-    outcome = _text(entry.outcome.replace("_", " "), _STYLES.get(entry.outcome, ""))
+    outcome = plain(entry.outcome.replace("_", " "), _STYLES.get(entry.outcome, ""))
     return [
-        (outcome, _linked(f"{entry.at:%Y-%m-%d %H:%M}, {run}{attempt}", entry.url)),
+        (outcome, linked(f"{entry.at:%Y-%m-%d %H:%M}, {run}{attempt}", entry.url)),
         ("Job", f"{entry.workflow} / {entry.job}{runner}"),
         ("Test", entry.test),
         ("Error", entry.error),
@@ -55,7 +55,7 @@ def _break(found: Break) -> Block:
     image, leads = found.image_change, found.ranking.leads[:3] if found.ranking else []
     held = [f"#{pr.number}" if pr.number else pr.title for pr in found.held]
     return [
-        ("Cause", _text(found.summary.replace("`", ""), "bold red")),
+        ("Cause", plain(found.summary.replace("`", ""), "bold red")),
         ("Error", found.headline),
         ("Tests", _some(found.tests, 2)),
         ("Fails in", _some([f"{each.workflow} / {each.platform}" for each in found.affected], 3)),
@@ -63,8 +63,8 @@ def _break(found: Break) -> Block:
         ("But", _DOUBTS[found.doubt]),
         ("Holds up", _some(held, 8)),
         ("Image", f"{image.before} became {image.after}" if image else None),
-        ("Commits", _linked(_range(found), found.range_url)),
-        *((s.related.title(), _linked(f"{s.commit.sha[:7]} {s.commit.title}", s.commit.url)) for s in leads),
+        ("Commits", linked(_range(found), found.range_url)),
+        *((s.related.title(), linked(f"{s.commit.sha[:7]} {s.commit.title}", s.commit.url)) for s in leads),
         ("Fingerprint", found.fingerprint),
     ]
 
@@ -83,7 +83,7 @@ def _range(found: Break) -> str:
 
 def _unexplained(item: Unexplained) -> Block:
     return [
-        ("Cause", _text("No log says why" if item.platform else "No job started", "bold red")),
+        ("Cause", plain("No log says why" if item.platform else "No job started", "bold red")),
         ("Fails in", " / ".join(filter(None, [item.workflow, item.platform]))),
         ("Last seen", _seen(item.last)),
     ]
@@ -96,7 +96,7 @@ def _flake(flake: Flake) -> Block:
         "briefly red": flake.flips,
     }
     return [
-        ("Test", _text(flake.test or "The job, outside its tests", "bold")),
+        ("Test", plain(flake.test or "The job, outside its tests", "bold")),
         ("Fails in", f"{flake.workflow} / {flake.platform}"),
         ("Wasted", f"{flake.hours:.1f} runner-hours"),
         ("Seen", ", ".join(f"{times} × {way}" for way, times in ways.items() if times)),
@@ -105,36 +105,36 @@ def _flake(flake: Flake) -> Block:
 
 def _runner(runner: RunnerRecord) -> Block:
     own, peers = f"{runner.failed} of {runner.jobs}", f"{runner.peer_failed} of {runner.peer_jobs}"
-    return [("Runner", _text(runner.name, "bold")), ("Failed", f"{own} jobs, and its peers {peers}")]
+    return [("Runner", plain(runner.name, "bold")), ("Failed", f"{own} jobs, and its peers {peers}")]
 
 
 def _some(names: list[str], most: int) -> Text:
     more = f" and {len(names) - most} more" if len(names) > most else ""
-    return Text(", ").join(map(_text, names[:most])).append(more)
+    return Text(", ").join(map(plain, names[:most])).append(more)
 
 
 def _seen(seen: TestedCommit) -> Text:
-    return _linked(f"{seen.at:%Y-%m-%d %H:%M} UTC at {seen.sha[:7]}", seen.url)
+    return linked(f"{seen.at:%Y-%m-%d %H:%M} UTC at {seen.sha[:7]}", seen.url)
 
 
-def _linked(text: str, url: str | None) -> Text:
+def linked(text: str, url: str | None) -> Text:
     address = web_address(url)
-    return _text(text, f"link {address}" if address else "")
+    return plain(text, f"link {address}" if address else "")
 
 
-def _text(words: Words, style: str = "") -> Text:
+def plain(words: Words, style: str = "") -> Text:
     return words if isinstance(words, Text) else Text(one_line(words or "", 200), style)
 
 
-def _show(title: str, when_empty: str, blocks: Iterable[Block]) -> None:
+def show(title: str, when_empty: str, blocks: Iterable[Block]) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(min_width=len("Fingerprint"), no_wrap=True)
     table.add_column(overflow="fold")
     for block in blocks:
         for label, value in block:
             if value:
-                table.add_row(_text(label, "dim"), _text(value))
+                table.add_row(plain(label, "dim"), plain(value))
         table.add_row()
     console = Console()
-    console.rule(_text(title, "bold"), align="left", style="dim")
-    console.print(table if table.row_count else _text(when_empty).append("\n"))
+    console.rule(plain(title, "bold"), align="left", style="dim")
+    console.print(table if table.row_count else plain(when_empty).append("\n"))

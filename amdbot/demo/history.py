@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from amdbot.config import Profile
 from amdbot.demo.story import BY_CHANCE, STORY, JobPlan, at_commit
+from amdbot.demo.verdicts import ExampleVerdicts
 from amdbot.history import History, health_of
 from amdbot.history.queries.values import Ranking
 from amdbot.model import (
@@ -31,7 +32,7 @@ from amdbot.service.http.web import write_site
 
 REPO = "example-org/gpu-serving"
 URL = f"https://example.com/{REPO}"
-LABEL = "Every run, commit and runner on these pages is made up, and the links lead nowhere."
+LABEL = "Every run, commit, runner and verdict on these pages is made up, and the links lead nowhere."
 STEP = timedelta(hours=1, minutes=20)
 COMMITS_PER_RUN = 4
 PROFILE = Profile()
@@ -55,6 +56,7 @@ def record_example(history: History, seed: int = 0) -> None:
             example.run("Nightly", "schedule", number)
         example.run("CI", "pull_request", number)
     example.rank()
+    example.verdicts.add_known_issues(URL)
 
 
 def _sha(name: object) -> str:
@@ -64,6 +66,7 @@ def _sha(name: object) -> str:
 class _Example:
     def __init__(self, history: History, seed: int) -> None:
         self._history = history
+        self.verdicts = ExampleVerdicts(history)
         self._random = random.Random(seed)
         self._ids = itertools.count(1000)
         self._start = datetime.now(UTC) - STEP * (STORY.commits + 1)
@@ -89,7 +92,10 @@ class _Example:
         unlucky = [job for job in jobs if any(f in BY_CHANCE for f in readings[job.id].failures)]
         if pr or number == STORY.commits or self._random.random() < 0.4:
             jobs += [self._job(run, job.name, number, 2, readings) for job in unlucky]
-        self._history.record(run.model_copy(update={"jobs": jobs}), readings, PROFILE.platform)
+        run = run.model_copy(update={"jobs": jobs})
+        self._history.record(run, readings, PROFILE.platform)
+        if pr:
+            self.verdicts.judge(run, readings, number)
 
     def rank(self) -> None:
         numbers = {_sha(number): number for number in range(STORY.commits + 1)}

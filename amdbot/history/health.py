@@ -1,4 +1,4 @@
-"""The health of CI: breaks, flakes, runners, figures and reports."""
+"""The health of CI: breaks, flakes, runners, figures, reports and how well they judged."""
 
 import time
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from amdbot.history.database import DAY, moment
-from amdbot.history.queries import breaks, figures, flakes, grid, runners, search, series
+from amdbot.history.queries import accuracy, breaks, figures, flakes, grid, known, runners, search, series
 from amdbot.history.queries.values import (
     Break,
     Entry,
@@ -73,6 +73,14 @@ class Health:
     @cached_property
     def figure_ids(self) -> list[int]:
         return figures.figure_ids(self._db)
+
+    @cached_property
+    def accuracy(self) -> accuracy.Accuracy:
+        return accuracy.accuracy(self._db)
+
+    @cached_property
+    def known_issues(self) -> list[known.KnownLine]:
+        return known.known_lines(self._db)
 
     def failures_of(self, runner: str, most: int = 3) -> list[RunnerFailure]:
         return runners.commonest_failures(self._db, runner, most)

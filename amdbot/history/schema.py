@@ -16,6 +16,7 @@ DATED_TABLES = {
     "merges": ["pr"],
     "known_issues": ["key"],
     "disputes": ["key"],
+    "starts": ["key"],
     "bisections": ["cause", "green_sha", "red_sha"],
 }
 """Each with its key. A row is pruned by its `at`, and of two histories' rows the later one is kept."""

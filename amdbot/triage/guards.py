@@ -63,7 +63,7 @@ def hidden_change(case: Case, judged: JudgedFailure) -> Reason | None:
         is_known = (
             case.facts.isolated
             or stopped_in_setup(case)
-            or kinds & (ON_BASE | {Kind.FLAKY_ON_BASE, Kind.OTHER_PRS})
+            or kinds & (ON_BASE | {Kind.FLAKY_ON_BASE, Kind.OTHER_PRS, Kind.KNOWN_ISSUE})
         )
         text = "The failure may run the changed code, and one pass does not show that it was as flaky before"
         return None if is_known or not case.changes_any_code else Reason(kind=Kind.HIDES_CHANGE, text=text)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import ceil
 
 from amdbot.history import WINDOW_DAYS, Health
+from amdbot.history.queries.accuracy import WORDS
 from amdbot.service.http.web.markup import grid_page, render
 
 PER_PAGE = {"index": 20, "runners": 100, "figures": 18, "prs": 100}
@@ -18,7 +19,7 @@ class Site:
         self._health = health
 
     def names(self) -> Iterator[str]:
-        yield from ("flaky.html", "grid.html")
+        yield from ("flaky.html", "grid.html", "accuracy.html", "known.html")
         for kind in PER_PAGE:
             yield from self._pages_of(kind)
         for workflow, platforms in self._health.workflows.items():
@@ -32,6 +33,8 @@ class Site:
             return self._grid(name)
         if name == "flaky.html":
             return self._render("flaky", flakes=self._health.flakes())
+        if name in ("accuracy.html", "known.html"):
+            return self._render(name.removesuffix(".html"), outcomes=WORDS)
         if not (parsed := _NAME.fullmatch(name)):
             return None
         kind, number = parsed[1], int(parsed[2] or 0)
