@@ -13,7 +13,11 @@ def show_accuracy(accuracy: Accuracy, most: int) -> None:
         show("Accuracy", "No failure of an open PR was judged yet.", [])
         return
     tallies = [_tally("Cleared", accuracy.cleared), _tally("Blamed", accuracy.blamed)]
-    undecided = [("Undecided", f"{count(accuracy.undecided, 'failure')}, with no verdict either way")]
+    others = ", ".join(f"#{pr}" for pr in accuracy.other_culprits)
+    undecided = [
+        ("Undecided", f"{count(accuracy.undecided, 'failure')}, with no verdict either way"),
+        ("Missed", others and f"Cleared, and then the culprit of another failure: {others}"),
+    ]
     show(f"Verdicts since {accuracy.since:%Y-%m-%d}", "", [*tallies, undecided])
     reasons = [(each.claim.title(), f"{each.reason}: {_counts(each)}") for each in accuracy.reasons]
     show("By the reason that decided", "None decided.", [reasons] if reasons else [])

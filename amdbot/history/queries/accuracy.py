@@ -38,12 +38,12 @@ GRADES: dict[Claim, dict[Outcome, Grade]] = {
 
 WORDS: dict[Outcome, str] = {
     "culprit": "A bisection found the PR to be the culprit",
-    "broke_main": "The default branch began to fail so when the PR was merged",
-    "disputed": "Someone disputed it",
+    "broke_main": "The default branch got this failure when the PR was merged",
+    "disputed": "A comment says that it is wrong",
     "passed_unchanged": "The same commit passed",
     "passed_after_merge": "The default branch passed once the PR was merged",
-    "failed_without_it": "The default branch failed so again without the PR",
-    "passed_after_push": "A later commit passed, and nothing else has failed so",
+    "failed_without_it": "The default branch had this failure again without the PR",
+    "passed_after_push": "A later commit passed, and no other run has had this failure",
 }
 _CLAIMS: dict[str, Claim] = {"unlikely": "cleared", "likely": "blamed"}
 
@@ -93,6 +93,8 @@ class Accuracy(Value):
     blamed: Tally
     undecided: int
     """Causes that were only ever 🟡 on their PR."""
+    other_culprits: list[int]
+    """PRs that had failures cleared and none blamed, and were then the culprit of some other failure."""
     reasons: list[ReasonTally]
     errors: list[GradedVerdict]
     """The wrong and the disputed: clearances first, and then the newest."""
@@ -119,11 +121,13 @@ def accuracy(db: Database) -> Accuracy:
         for (claim, reason), some in by_reason.items()
     ]
     errors = [each for each in graded if each.grade in ("wrong", "disputed")]
+    accounted_for = {each.pr for each in graded if each.claim == "blamed" or each.outcome == "culprit"}
     return Accuracy(
         since=moment(rows[-1]["at"]) if rows else None,
         cleared=_tally([each for each in graded if each.claim == "cleared"]),
         blamed=_tally([each for each in graded if each.claim == "blamed"]),
         undecided=sum(cause.keys().isdisjoint(_CLAIMS) for cause in causes.values()),
+        other_culprits=sorted(filter(hindsight.is_culprit, {each.pr for each in graded} - accounted_for)),
         reasons=sorted(reasons, key=lambda each: (each.claim != "cleared", -each.total, each.reason)),
         errors=sorted(errors, key=lambda each: (each.claim == "cleared", each.at), reverse=True),
     )

@@ -24,7 +24,8 @@ _JOB = """SELECT run_id, platform_id, jobs.attempt, name, sha, runs.at
 _PASSED_UNCHANGED = """
     SELECT jobs.url FROM runs JOIN jobs ON run_id = runs.id AND platform_id = :platform_id
     LEFT JOIN results ON (test_id, results.run_kind, results.at, job_id) = (
-        (SELECT id FROM tests WHERE platform_id = :platform_id AND name = :test), runs.run_kind, runs.at, jobs.id
+        (SELECT id FROM tests WHERE platform_id = :platform_id AND name = :test),
+        runs.run_kind, runs.at, jobs.id
     )
     WHERE sha = :sha AND iif(runs.id = :run_id, jobs.attempt > :attempt, runs.at > :at)
     AND coalesce(outcome = 'passed', name = :name AND result = 'passed') LIMIT 1
@@ -33,6 +34,7 @@ _PASSED = """SELECT url FROM platform_runs INDEXED BY platform_runs_by_run JOIN 
     WHERE platform_runs.run_id = ? AND platform_runs.platform_id = ? AND platform_runs.state = 'passed'"""
 _SEEN_ELSEWHERE = """SELECT 1 FROM causes JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id
     WHERE fingerprint = :fingerprint AND pr IS NOT :pr AND sha != :sha LIMIT 1"""
+_FAILURE = "at, coalesce(url, (SELECT url FROM jobs WHERE id = job_id)) AS url"
 # Some projects test the default branch with another workflow than their PRs.
 _PLATFORM_ON_MAIN = """SELECT id FROM platforms WHERE name = ?
     AND EXISTS (SELECT 1 FROM platform_runs WHERE platform_id = platforms.id AND run_kind = ?)
@@ -45,7 +47,7 @@ class Event(NamedTuple):
 
 
 class Hindsight:
-    """Takes rows of `verdicts`. Only what came after a verdict counts, so none is graded by its own evidence."""
+    """Takes rows of `verdicts`. Only what came after a verdict counts, and never its own evidence."""
 
     def __init__(self, db: Database, since: float) -> None:
         self._db = db
@@ -63,6 +65,9 @@ class Hindsight:
             )
         )
         self._disputes = [each for each in Overrides(db).disputes() if each.ended_at is None]
+
+    def is_culprit(self, pr: int) -> bool:
+        return pr in self._culprits
 
     def events(self, verdict: Row) -> Iterator[Event]:
         runs = self._runs.get(verdict["pr"], [])
@@ -101,7 +106,7 @@ class Hindsight:
         def same_failures(since: float, before: float, most: int = 1) -> list[Row]:
             rest = "AND at < :before AND fingerprint = :fingerprint GROUP BY at ORDER BY at LIMIT :most"
             more = {"before": before, "fingerprint": verdict["fingerprint"], "most": most}
-            return series.causes("at, url", int(since), rest, **more)
+            return series.causes(_FAILURE, int(since), rest, **more)
 
         # Until it is known to be merged, a PR is known to be open only up to its newest run.
         open_until = merged or max((run["at"] for run in runs), default=0)
