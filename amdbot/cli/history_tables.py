@@ -64,6 +64,7 @@ def _break(found: Break) -> Block:
         ("Holds up", _some(held, 8)),
         ("Image", f"{image.before} became {image.after}" if image else None),
         ("Commits", linked(_range(found), found.range_url)),
+        ("Bisection", found.bisection.text.replace("`", "") if found.bisection else None),
         *((s.related.title(), linked(f"{s.commit.sha[:7]} {s.commit.title}", s.commit.url)) for s in leads),
         ("Fingerprint", found.fingerprint),
     ]

@@ -27,7 +27,8 @@ from amdbot.model import (
     TestId,
     TestResult,
 )
-from amdbot.monitor.suspects import judge_commit, likeliest_first
+from amdbot.monitor.suspects import first_failure
+from amdbot.pipeline.suspects import ranker
 from amdbot.service.http.web import write_site
 
 REPO = "example-org/gpu-serving"
@@ -103,9 +104,10 @@ class _Example:
             breaks = health.breaks
         for found in breaks:
             if found.last_green:
-                between = range(numbers[found.first.sha], numbers[found.last_green.sha], -1)
-                suspects = [judge_commit(self._history, found, *_commit(n), PROFILE) for n in between]
-                self._history.save_ranking(found, Ranking(suspects=likeliest_first(suspects), waiting=[]))
+                between = range(numbers[found.last_green.sha] + 1, numbers[found.first.sha] + 1)
+                run, job, failure, _ = first_failure(self._history, found)
+                suspects = ranker(list(map(_commit, between)), PROFILE)(run, job, failure)
+                self._history.save_ranking(found, Ranking(suspects=suspects, waiting=[]))
 
     def _job(self, run: Run, name: str, number: int, attempt: int, readings: dict[Id, LogReading]) -> Job:
         plan, job_id = STORY.jobs[run.workflow][name], next(self._ids)
@@ -147,11 +149,11 @@ class _Example:
         )
 
 
-def _commit(number: int) -> tuple[Commit, Change]:
+def _commit(number: int) -> Change:
     edit = STORY.commit(number)
     commit = Commit(
         sha=_sha(number), title=edit.title, author="example-author", url=f"{URL}/commit/{_sha(number)}"
     )
-    return commit, Change(
+    return Change(
         files=[ChangedFile(path=edit.path, patch=edit.patch)], head_sha=commit.sha, commits=[commit]
     )
