@@ -37,8 +37,9 @@ def main() -> None:
             change, tree = repository.change(f"{commit}^", commit), repository.tree(commit)
             if not checked_files(change, profile):
                 continue
+            trees = (None, None) if options.patch_only else (tree, repository.tree(f"{commit}^"))
             start = time.perf_counter()
-            found = check_portability(change, profile, None if options.patch_only else tree)
+            found = check_portability(change, profile, *trees)
             seconds.append(time.perf_counter() - start)
             entries.update(entry.level for entry in found)
             flagged.update({entry.level for entry in found})

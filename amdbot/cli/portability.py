@@ -38,7 +38,7 @@ def portability(
     with revisions.open() as trees:
         assert change
         chosen = _profile(profile, git or Path())
-        entries = check_portability(change, chosen, trees.head)
+        entries = check_portability(change, chosen, trees.head, trees.base)
     checked = [file.path for file in checked_files(change, chosen)]
     if as_json:
         portability = [entry.model_dump() for entry in entries]
@@ -72,8 +72,8 @@ def _show(entries: list["PortabilityFinding"], checked: list[str]) -> None:
         print(one_line(f"{entry.path}:{entry.line}: {entry.level}: {entry.text}", 2000))
         print(one_line(f"    {entry.fix}", 2000))
     findings = sum(entry.level == "finding" for entry in entries)
-    if checked:
+    if files := {*checked, *(entry.path for entry in entries)}:
         notes = count(len(entries) - findings, "note")
-        print(f"{count(findings, 'finding')} and {notes} in {count(len(checked), 'unhipified file')}.")
+        print(f"{count(findings, 'finding')} and {notes} in {count(len(files), 'unhipified file')}.")
     else:
         print("The change touches no file that the ROCm build compiles unhipified.")

@@ -1,7 +1,8 @@
-"""Reads a source and its includes as the ROCm build would, and lists what hipcc would not find."""
+"""Reads a source and its includes as the ROCm build would, and lists what hipcc would refuse."""
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import zip_longest
@@ -9,8 +10,10 @@ from typing import Literal
 
 from amdbot.config import Portability, matches
 from amdbot.source.git.tree import Tree
+from amdbot.source.portability.calls import Call, Ptx, is_narrow
 from amdbot.source.portability.conditions import Macro, Macros
 from amdbot.source.portability.cuda import is_cuda_header, is_cuda_name, is_hip_macro
+from amdbot.source.portability.functions import Function, FunctionReader, Place, called_from
 from amdbot.source.portability.guards import Guards, Visibility
 from amdbot.source.portability.statements import (
     CONDITIONALS,
@@ -28,17 +31,36 @@ _DEFINITION = re.compile(r"(\w+)(\([^)]*\))?\s*(.*)")
 
 @dataclass(frozen=True)
 class Missing:
-    kind: Literal["header", "name"]
+    kind: Literal["header", "name", "mask", "ptx"]
     subject: str
     line: int
     visibility: Visibility
     via: str | None = None
     """The included file that has it. `line` then leads there."""
-    in_unused_macro: bool = False
+    unused: Literal["macro", "function"] | None = None
+    """It lies in one that the unit does not use, so it fails only where that is used."""
+    own_line: int | None = None
+    """For a mask or PTX, its line in the file that has it."""
 
     @property
     def certain(self) -> bool:
-        return bool(self.visibility.compiled) and not self.in_unused_macro
+        return bool(self.visibility.compiled) and not self.unused
+
+
+@dataclass(frozen=True)
+class _Body:
+    """A macro's. What it holds counts only where the macro is used."""
+
+    path: str
+    names: list[tuple[int, str]]
+    calls: tuple[tuple[int, Call], ...]
+
+
+@dataclass(frozen=True)
+class _BadCall:
+    missing: Missing
+    function: Function | None
+    fails_when: Literal["read", "instantiated", "emitted"]
 
 
 @dataclass
@@ -87,6 +109,9 @@ class RocmBuild:
             unit.macros.update(shim.macros)
             unit.bodies.update(shim.bodies)
             unit.entered.update(shim.entered)
+            unit.functions += shim.functions
+            unit.code += shim.code
+            unit.bad_calls += (call for call in shim.bad_calls if call.fails_when != "read")
         unit.outcome.provides.update(shim.outcome.provides)
         unit.walk(path, statements, Visibility())
         return unit.finish()
@@ -113,8 +138,10 @@ class _Unit:
         self._root = root
         self._expanded: set[tuple[str, bool | None]] = set()
         self.macros = Macros(build.defines)
-        self.bodies: dict[str, tuple[str, list[tuple[int, str]]]] = {}
-        """By macro, its file and the names in it. They count only where the macro is used."""
+        self.bodies: dict[str, _Body] = {}
+        self.functions: list[Function] = []
+        self.code: list[str] = []
+        self.bad_calls: list[_BadCall] = []
         self.entered: set[tuple[str, bool | None]] = {(root, True)}
         self.outcome = Compilation()
 
@@ -136,14 +163,16 @@ class _Unit:
         include_lines: tuple[int, ...] = (),
     ) -> None:
         guards, code = Guards(visibility, self.macros, self._build.is_rocm_macro), []
+        reader = FunctionReader(path, self.functions, self._macro_value)
         for statement, following in zip_longest(statements, statements[1:]):
             guards.follow(statement, following)
             if guards.visibility.compiled is False:
                 continue
             if statement.directive is None:
                 code.append(statement.text)
-                for line, name in statement.names:
-                    self._use(name, path, include_lines[0] if include_lines else line, guards.visibility)
+                self.code.append(statement.text)
+                place = reader.read(statement.text, statement.line, sure=bool(guards.visibility.compiled))
+                self._read_code(statement, path, place, guards.visibility, include_lines)
             elif statement.directive == "include":
                 self._include(statement, path, guards.visibility, (*include_lines, statement.line))
             elif statement.directive in ("define", "undef"):
@@ -154,12 +183,13 @@ class _Unit:
 
     def finish(self) -> Compilation:
         used = {name for name, _ in self._expanded}
-        for macro, (path, names) in self.bodies.items():
-            if path == self._root and macro not in used:
-                lacking = ((line, name) for line, name in names if self._lacks(name))
+        for macro, body in self.bodies.items():
+            if body.path == self._root and macro not in used:
+                lacking = ((line, name) for line, name in body.names if self._lacks(name))
                 self.outcome.missing += (
-                    Missing("name", n, line, Visibility(), None, True) for line, n in lacking
+                    Missing("name", n, line, Visibility(), unused="macro") for line, n in lacking
                 )
+        self.outcome.missing += self._failing_calls()
         declared = self.outcome.provides
         return replace(
             self.outcome,
@@ -169,6 +199,71 @@ class _Unit:
             provides=declared
             | {name for name in self.macros if is_cuda_name(name) and not self._lacks(name)},
         )
+
+    def _failing_calls(self) -> Iterator[Missing]:
+        """Those that the compiler gets to, and the root file's others. Its kernels count as launched."""
+        if not self.bad_calls:
+            return
+        root, functions = self._root, self.functions
+        named = {name for function in functions if function.path == root for _, name, _ in function.calls}
+        kernels = [
+            f for f in functions if f.is_kernel and (f.path == root or f.name in named or not f.is_template)
+        ]
+        reached = {
+            "emitted": called_from(kernels, functions, root),
+            "instantiated": called_from(
+                [*kernels, *(f for f in functions if not f.is_template)], functions, root
+            ),
+        }
+        for call in self.bad_calls:
+            if call.missing.via and not call.missing.certain:
+                continue
+            if call.fails_when == "read":
+                yield call.missing
+            elif call.function and call.function in reached[call.fails_when]:
+                line = call.missing.via and reached[call.fails_when][call.function]
+                if line or call.missing.line or not call.missing.via:
+                    yield replace(call.missing, line=line or call.missing.line)
+            elif not call.missing.via:
+                yield replace(call.missing, unused="function")
+
+    def _read_code(
+        self,
+        statement: Statement,
+        path: str,
+        place: Place,
+        visibility: Visibility,
+        include_lines: tuple[int, ...],
+    ) -> None:
+        calls = [(path, line, call) for line, call in statement.calls]
+        for line, name in statement.names:
+            self._use(name, path, include_lines[0] if include_lines else line, visibility)
+            if body := self.bodies.get(name):
+                calls += ((body.path, number, call) for number, call in body.calls)
+        for source, line, call in calls:
+            via = None if source == self._root else source
+            start = 0 if not self._root else (*include_lines, statement.line)[0] if via else line
+            self._call(call, place, Missing("ptx", "", start, visibility, via, own_line=line))
+
+    def _call(self, call: Call, place: Place, at: Missing) -> None:
+        if isinstance(call, Ptx) and call.has_ptx_constraint:
+            self.bad_calls.append(_BadCall(replace(at, subject=call.instruction), place.function, "read"))
+            return
+        if place.in_if_constexpr and at.visibility.compiled:
+            at = replace(at, visibility=Visibility(None, "if constexpr"))
+        if isinstance(call, Ptx):
+            self.bad_calls.append(_BadCall(replace(at, subject=call.instruction), place.function, "emitted"))
+        elif not self._is_own(call.function) and is_narrow(
+            call.mask, "\n".join(self.code), self._macro_value
+        ):
+            mask = replace(at, kind="mask", subject=call.function)
+            self.bad_calls.append(_BadCall(mask, place.function, "instantiated"))
+
+    def _is_own(self, function: str) -> bool:
+        return bool(self.macros[function].defined) or any(f.name == function for f in self.functions)
+
+    def _macro_value(self, name: str) -> str | None:
+        return self.macros[name].value if name in self.macros else None
 
     def _lacks(self, name: str) -> bool:
         return bool(is_cuda_name(name)) and self.macros[name].defined is False
@@ -182,8 +277,8 @@ class _Unit:
                 self.outcome.missing.append(Missing("name", name, line if via else own_line, visibility, via))
             elif name in self.bodies and (name, visibility.compiled) not in self._expanded:
                 self._expanded.add((name, visibility.compiled))
-                source, names = self.bodies[name]
-                waiting += ((inner, source, number) for number, inner in names)
+                body = self.bodies[name]
+                waiting += ((inner, body.path, number) for number, inner in body.names)
 
     def _include(
         self, statement: Statement, path: str, visibility: Visibility, include_lines: tuple[int, ...]
@@ -209,6 +304,7 @@ class _Unit:
         elif defines:
             self.macros[name] = Macro(True, None if parameters else value)
             own = declared_names(value) | set(re.findall(r"\w+", parameters or ""))
-            self.bodies[name] = (path, [named for named in statement.names[1:] if named[1] not in own])
+            names = [named for named in statement.names[1:] if named[1] not in own]
+            self.bodies[name] = _Body(path, names, statement.calls)
         else:
             self.macros[name] = Macro(False)

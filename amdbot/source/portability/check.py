@@ -1,8 +1,8 @@
-"""Reports the CUDA headers and names that hipcc would miss after a change, and did not before."""
+"""Reports what hipcc would refuse after a change, and did not before."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from amdbot.config import Profile, matches
 from amdbot.model import Change, ChangedFile, PortabilityFinding
@@ -12,7 +12,9 @@ from amdbot.source.parse.languages import C, language_of
 from amdbot.source.portability import findings
 from amdbot.source.portability.before_after import versions_of
 from amdbot.source.portability.build import Compilation, Missing, RocmBuild
-from amdbot.source.portability.intent import RocmIntent
+from amdbot.source.portability.callers import Callers
+from amdbot.source.portability.intent import Evidence, RocmIntent, who_loads
+from amdbot.source.portability.newly_loaded import sources_near
 from amdbot.source.portability.statements import Statement, read_statements
 
 
@@ -31,8 +33,10 @@ def checked_files(change: Change, profile: Profile) -> list[ChangedFile]:
     return [file for file in change.files if file.status != "removed" and _is_unhipified(file.path, profile)]
 
 
-def check_portability(change: Change, profile: Profile, head: Tree | None) -> list[PortabilityFinding]:
-    """Findings, then notes. With no tree, it knows only what the patches show."""
+def check_portability(
+    change: Change, profile: Profile, head: Tree | None, base: Tree | None = None
+) -> list[PortabilityFinding]:
+    """Findings, then notes. With no trees, it knows only what the patches show."""
     build = RocmBuild(profile.portability, head)
     files = [_compare(file, build, profile) for file in checked_files(change, profile)]
     intent = RocmIntent(build, change, profile)
@@ -48,6 +52,9 @@ def check_portability(change: Change, profile: Profile, head: Tree | None) -> li
         found = _judge(compared, missing, build, intent) if missing else []
         entries += found or _unchecked_parts(compared, build)
     entries += _users_of_lost_names(files, build, intent, {(entry.path, entry.subject) for entry in entries})
+    if head and base:
+        reported = {entry.path for entry in entries if entry.level == "finding"}
+        entries += _newly_loaded(change, build, intent.callers, Callers(base, profile), reported)
     return sorted(entries, key=lambda entry: (entry.level != "finding", entry.path, entry.line))
 
 
@@ -83,26 +90,41 @@ def _judge(
     path = compared.file.path
     if compared.after.stops_with_error:
         return [findings.cuda_only(path, missing, build, "it stops a ROCm build with `#error`")]
+    missing = _used_elsewhere(path, missing, intent)
     meant = intent.why_meant(path, compared.statements)
     if meant is None and compared.lost_guards:
-        meant = "The change removes a ROCm guard from this file."
+        meant = Evidence("The change removes a ROCm guard from this file.")
     if meant is None:
-        why = "it has no ROCm arm, and no ROCm test was found to load it"
+        why = "it has no ROCm arm, and neither shared code nor a ROCm test was found to load it on ROCm"
         unseen = "the patch does not show whether this one is meant for ROCm"
         return [findings.cuda_only(path, missing, build, why if build.tree else unseen)]
+    if meant.inferred and compared.before and any(use.certain for use in compared.before.missing):
+        return [findings.cuda_only(path, missing, build, "hipcc could not build it before the change either")]
     entries = []
     for uses in _by_subject(missing):
         doubt = findings.doubt(uses[0]) or _unknowns(compared, uses[0], build)
-        remark = doubt or meant + _caveat(uses[0], build)
+        remark = doubt or meant.sentence + _caveat(uses[0], build)
         entries.append(findings.describe(path, uses, build, remark, sure=doubt is None))
     return entries
+
+
+def _used_elsewhere(path: str, missing: list[Missing], intent: RocmIntent) -> list[Missing]:
+    """Makes certain what lies in a header's function that a source meant for ROCm uses."""
+    unused = {use.line for use in missing if use.unused == "function" and use.visibility.compiled}
+    used: set[int | None] = set()
+    for includer, outcome in intent.includers(path) if unused else ():
+        lines = {use.own_line for use in outcome.missing if use.via == path and use.certain} & unused
+        if lines and intent.why_meant(includer):
+            used = set(lines)
+            break
+    return [replace(use, unused=None) if use.line in used else use for use in missing]
 
 
 def _by_subject(missing: list[Missing]) -> list[list[Missing]]:
     """Groups uses by header or name, keeping the certain ones if any. Those via one include are one group."""
     groups: dict[object, list[Missing]] = defaultdict(list)
     for use in sorted(missing, key=lambda use: not use.certain):
-        group = groups[use.line if use.via else use.subject]
+        group = groups[use.line if use.via else use.subject if use.kind in ("header", "name") else use.kind]
         if not group or use.certain == group[0].certain:
             group.append(use)
     return list(groups.values())
@@ -148,7 +170,24 @@ def _users_of_lost_names(
             if use.certain and not use.via and (path, use.subject) not in reported
             if lost.get(use.subject) in outcome.includes
         ]
-        if missing and not outcome.stops_with_error and intent.why_meant(path, statements):
+        if missing and not outcome.stops_with_error and intent.why_meant(path):
             for uses in _by_subject(missing):
                 remark = f"The change takes it out of {code(lost[uses[0].subject])}."
                 yield findings.describe(path, uses, build, remark, sure=True)
+
+
+def _newly_loaded(
+    change: Change, build: RocmBuild, now: Callers, before: Callers, reported: set[str]
+) -> Iterator[PortabilityFinding]:
+    """A new call, or a platform check that is gone, can take ROCm to a kernel that it never could build."""
+    assert build.tree
+    changed = [file for file in change.files if file.status != "removed" and file.path.endswith(".py")]
+    if not changed:
+        return
+    skipped = reported | {file.path for file in change.files if file.status in ("added", "renamed")}
+    sources = [p for p in build.tree.paths if matches(p, build.settings.unhipified) and language_of(p) is C]
+    for path in sorted(set().union(*(sources_near(f, now.modules, sources) for f in changed)) - skipped):
+        missing = [use for use in build.compile(path, build.statements(path)).missing if use.certain]
+        if missing and (way := now.way_to_source(path)) and not before.way_to_source(path):
+            remark = f"{who_loads(way)}, since this change."
+            yield from (findings.describe(path, u, build, remark, sure=True) for u in _by_subject(missing))

@@ -2,17 +2,30 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from posixpath import basename
 
 from amdbot.config import Profile, matches
 from amdbot.model import Change
 from amdbot.prose import code
-from amdbot.source.parse.languages import PYTHON, C, language_of
-from amdbot.source.parse.registry import registrations_in
-from amdbot.source.portability.build import RocmBuild
-from amdbot.source.portability.loaders import loading_names, uses_one
+from amdbot.source.parse.languages import C, language_of
+from amdbot.source.portability.build import Compilation, RocmBuild
+from amdbot.source.portability.callers import Callers, Way
 from amdbot.source.portability.statements import Statement
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sentence: str
+    inferred: bool = False
+    """Nobody wrote the file or a test of it for ROCm: shared code just loads it."""
+
+
+def who_loads(way: Way) -> str:
+    if way.from_test:
+        return f"The ROCm test {code(way.path)} loads it"
+    return f"{code(f'{way.path}:{way.line}')} loads it, and no platform check gives ROCm another way"
 
 
 class AddedFiles:
@@ -36,20 +49,21 @@ class RocmIntent:
         self._build = build
         self._profile = profile
         self._files = build.tree or AddedFiles(change)
+        self.callers = Callers(self._files, profile)
 
-    def why_meant(self, path: str, statements: list[Statement]) -> str | None:
-        """The evidence that the file is meant for ROCm, as a sentence. None when there is none."""
-        if self._build.rocm_conditions(statements):
-            return "The file has a ROCm arm."
+    def why_meant(self, path: str, statements: list[Statement] | None = None) -> Evidence | None:
+        """What shows that the file is meant for ROCm. None when nothing does."""
+        if self._build.rocm_conditions(statements or self._build.statements(path)):
+            return Evidence("The file has a ROCm arm.")
         sources = [path]
-        for includer in self._includers(path):
+        for includer, _ in self.includers(path):
             if self._build.rocm_conditions(self._build.statements(includer)):
-                return f"{code(includer)}, which has a ROCm arm, includes this file."
+                return Evidence(f"{code(includer)}, which has a ROCm arm, includes this file.")
             sources.append(includer)
-        test = next(self._loading_tests(sources), None)
-        return f"The ROCm test {code(test)} loads it." if test else None
+        way = next(filter(None, map(self.callers.way_to_source, sources)), None)
+        return Evidence(f"{who_loads(way)}.", inferred=not way.from_test) if way else None
 
-    def _includers(self, path: str) -> Iterator[str]:
+    def includers(self, path: str) -> Iterator[tuple[str, Compilation]]:
         """The files that include this one in a ROCm build, nearest first."""
         seen, waiting = {path}, deque([path])
         while waiting:
@@ -59,15 +73,7 @@ class RocmIntent:
                     outcome = self._build.compile(other, self._build.statements(other))
                     if path in outcome.includes and not outcome.stops_with_error:
                         waiting.append(other)
-                        yield other
-
-    def _loading_tests(self, sources: list[str]) -> Iterator[str]:
-        naming = sorted({path for source in sources for path in self._naming(source)})
-        for loader in (path for path in naming if language_of(path) is PYTHON):
-            names = loading_names(loader, self._files.read(loader) or "", sources)
-            for test, text in self._rocm_tests.items() if names else ():
-                if test == loader or uses_one(test, text, loader, names):
-                    yield test
+                        yield other, outcome
 
     def _naming(self, source: str) -> list[str]:
         return [path for path, names in self._mentions.items() if basename(source) in names]
@@ -77,18 +83,4 @@ class RocmIntent:
         """By file, the unhipified sources that it names. One pass over the tree serves every source."""
         unhipified = self._profile.portability.unhipified
         names = {basename(p) for p in self._files.paths if matches(p, unhipified) and language_of(p) is C}
-        return self._files.search(sorted(names), [*unhipified, "*.py"])
-
-    @cached_property
-    def _rocm_tests(self) -> dict[str, str]:
-        registry, backend = self._profile.registry, self._profile.portability.backend
-        paths = (path for path in self._files.paths if registry and matches(path, registry.files))
-        texts = ((path, self._files.read(path) or "") for path in paths)
-        return {
-            path: text
-            for path, text in texts
-            if backend in text
-            and any(
-                r.hardware == backend and not r.disabled for r in registrations_in(path, text, self._profile)
-            )
-        }
+        return self._files.search(sorted(names), unhipified)

@@ -7,8 +7,10 @@ of SGLang's CUDA files.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from amdbot.source.parse.languages import C, is_comment
+from amdbot.source.portability.calls import Call, calls_in
 from amdbot.source.portability.cuda import NAME
 
 CONDITIONALS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef")
@@ -57,6 +59,13 @@ class Statement:
     """None for code, and `gap` where a patch leaves lines out."""
     text: str = ""
     names: tuple[tuple[int, str], ...] = ()
+    calls: tuple[tuple[int, Call], ...] = ()
+
+
+class _Line(NamedTuple):
+    number: int
+    code: str
+    calls: list[Call]
 
 
 def read_statements(passages: list[Passage]) -> list[Statement]:
@@ -74,14 +83,15 @@ def declared_names(code: str) -> set[str]:
     return names | {name for body in _ENUMERATORS.findall(code) for name in _ENUMERATOR.findall(body)}
 
 
-def _continued(passage: Passage) -> Iterator[list[tuple[int, str]]]:
+def _continued(passage: Passage) -> Iterator[list[_Line]]:
     text = "\n".join(line.removesuffix("\r") for _, line in passage.lines).removeprefix("\ufeff")
     if passage.follows_gap and _BEGINS_IN_COMMENT.match(text):
         text = f"/* {text}"
-    held = []
-    for (number, _), line in zip(passage.lines, C.tokens.sub(_blank, text).split("\n"), strict=False):
+    held, calls = [], calls_in(text)
+    lines = zip(passage.lines, C.tokens.sub(_blank, text).split("\n"), strict=False)
+    for index, ((number, _), line) in enumerate(lines):
         if code := line.removesuffix("\\").strip():
-            held.append((number, code))
+            held.append(_Line(number, code, calls.get(index, [])))
         if held and not line.endswith("\\"):
             yield held
             held = []
@@ -98,9 +108,10 @@ def _blank(token: re.Match[str]) -> str:
     return (" " if is_comment(token[0]) else '""') + "\\\n" * token[0].count("\n")
 
 
-def _statement(lines: list[tuple[int, str]]) -> Statement:
-    text = " ".join(code for _, code in lines)
-    names = tuple((number, name) for number, code in lines for name in _FREE_NAME.findall(code))
+def _statement(lines: list[_Line]) -> Statement:
+    text = " ".join(line.code for line in lines)
+    names = tuple((line.number, name) for line in lines for name in _FREE_NAME.findall(line.code))
+    calls = tuple((line.number, call) for line in lines for call in line.calls)
     if directive := _DIRECTIVE.match(text):
-        return Statement(lines[0][0], directive[1], directive[2], names[1:])
-    return Statement(lines[0][0], None, text, names)
+        return Statement(lines[0].number, directive[1], directive[2], names[1:], calls)
+    return Statement(lines[0].number, None, text, names, calls)

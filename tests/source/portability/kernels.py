@@ -62,7 +62,8 @@ class Project:
         """The last commit, with the tree."""
         with Repository.local(self.folder) as repository:
             change = repository.change("HEAD^", "HEAD")
-            return check_portability(alter(change), PROFILE, repository.tree(change.head_sha))
+            head, base = repository.tree(change.head_sha), repository.tree(change.base_sha)
+            return check_portability(alter(change), PROFILE, head, base)
 
     def check_patch(self):
         return check_portability(parse_diff(self.git("diff", "HEAD^", "HEAD"), "diff"), PROFILE, None)
