@@ -48,6 +48,11 @@ class Settings(FromEnvironment):
     home: Path = Field(default_factory=_data_folder)
     github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     github_api_url: str = Field("https://api.github.com", validation_alias="GITHUB_API_URL")
+    buildkite_token: SecretStr | None = Field(None, validation_alias="BUILDKITE_API_TOKEN")
+    buildkite_api_url: str = Field("https://api.buildkite.com/v2", validation_alias="BUILDKITE_API_URL")
+    buildkite_web_url: str | None = Field(None, validation_alias="BUILDKITE_WEB_URL")
+    """By default, the API's host without `api.`."""
+    buildkite_requests_per_minute: int = Field(50, ge=1)
     app_id: int | None = None
     private_key_file: Path | None = None
     quota_reserve: float = Field(0.2, ge=0, lt=1)

@@ -93,11 +93,24 @@ class Run(Value):
 
 
 class Check(Value):
-    """A result on the commit that is no job of its runs: a commit status, or another App's check run."""
+    """A result that the code host shows on a commit: a commit status, or a check run."""
 
     name: str
     state: JobState
     url: str | None = None
+    details_url: str | None = None
+    """Its page at the service that reported it."""
+    source: str = ""
+    """That service's name."""
+    summary: str = ""
+    id: Id | None = None
+    """Of a check run. A status has no annotations to ask for."""
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    run_id: Id | None = None
+    """The run that it reports on, once a provider has claimed it."""
+    job_id: Id | None = None
+    """The job that it reports on, unless it sums up many."""
 
 
 class Snapshot(Value):
@@ -120,6 +133,7 @@ class Snapshot(Value):
     failed_reads: list[str] = []
     """Prose: what the provider has but did not give, or gave out of date. Asking again may help."""
     checks: list[Check] = []
+    """Those that are no jobs under their own names. They matter only where they are required."""
     required_checks: list[str] | None = None
     """None when branch protection could not be read."""
     notes: list[str] = []

@@ -3,26 +3,22 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 
 from amdbot.config import Profile, Settings
-from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
-from amdbot.history.queries.values import Break, Ranking
-from amdbot.model import BRANCH_EVENTS, Change, Run
+from amdbot.model import BRANCH_EVENTS, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
-from amdbot.monitor.suspects import judge_commit, likeliest_first
+from amdbot.monitor.suspects import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
-from amdbot.pipeline.remote import mirror
-from amdbot.pipeline.sources import Revisions, log_cache
-from amdbot.prose import code, count
-from amdbot.providers import BudgetSpent, Forge, Providers, RateLimited, Refused, Temporary
+from amdbot.pipeline.sources import log_cache
+from amdbot.prose import count
+from amdbot.providers import BudgetSpent, Providers, RateLimited, Refused, Temporary
 from amdbot.providers.errors import tolerating
 from amdbot.triage.report.standing import LONGEST_STILL
 
 CI_EVENTS = (*BRANCH_EVENTS, "pull_request", "pull_request_target", "merge_group")
-MOST_SUSPECTS = 250
 RANKING_SHARE = 0.2
 """Of the budget, so that a long backfill does not keep today's breaks from being ranked."""
 REQUESTS_PER_RUN = 20
@@ -156,80 +152,8 @@ def _may_pass(error: Refused | Temporary) -> bool:
     return error.status not in (403, 404, 410)
 
 
-def rank_suspects(forge: Forge, settings: Settings, profile: Profile) -> int:
-    """Ranks and stores the suspects of each open break that lacks them, and returns how many breaks."""
-    with open_history(settings, forge.repo) as history:
-        with health_of(history) as health:
-            due = [found for found in health.breaks if _needs_ranking(found)]
-        ranker = _Ranker(forge, history, settings, profile)
-        for found in due:
-            ranker.rank(found)
-    return len(due)
-
-
 def _is_wanted(run: Run, branch: str | None) -> bool:
     events = BRANCH_EVENTS if branch else CI_EVENTS
     # A run that GitHub never ends still has jobs that did.
     is_old = run.created_at is not None and datetime.now(UTC) - run.created_at > LONGEST_STILL
     return run.event in events and (run.status == "completed" or is_old) and run.conclusion != "skipped"
-
-
-def _needs_ranking(found: Break) -> bool:
-    has_range = found.last_green is not None and found.last_green.sha != found.first.sha
-    return has_range and (found.ranking is None or bool(found.ranking.waiting))
-
-
-class _Ranker:
-    """Breaks often share commits, so each is asked for once."""
-
-    def __init__(self, forge: Forge, history: History, settings: Settings, profile: Profile) -> None:
-        self._history, self._profile = history, profile
-        self._mirror = cache(lambda: mirror(forge, settings))
-        self._change, self._compare = cache(forge.commit_change), cache(forge.compare)
-        self._no_tree: str | None = None
-
-    def rank(self, found: Break) -> None:
-        ranking = found.ranking or self._unjudged(found)
-        suspects, waiting, note = list(ranking.suspects), list(ranking.waiting), ranking.note
-        try:
-            while waiting:
-                change = self._change(waiting[0].sha)
-                revisions = self._revisions(change, [commit.sha for commit in waiting])
-                suspects.append(
-                    judge_commit(self._history, found, waiting[0], change, self._profile, revisions)
-                )
-                del waiting[0]
-        except Refused as error:
-            if not error.status:  # No answer of GitHub's, so the commit may well be there.
-                raise
-            waiting, note = [], f"{count(len(waiting), 'commit')} could not be read: {code(error)}"
-        finally:
-            # What was judged before the budget ran out is kept, so that a long range gets done in the end.
-            ranking = Ranking(suspects=likeliest_first(suspects), waiting=waiting, note=note or self._no_tree)
-            self._history.save_ranking(found, ranking)
-
-    def _unjudged(self, found: Break) -> Ranking:
-        assert found.last_green is not None
-        try:
-            commits = self._compare(found.last_green.sha, found.first.sha).commits[::-1]
-        except Refused as error:
-            if not error.status:
-                raise
-            return Ranking(suspects=[], waiting=[], note=f"The commits could not be listed: {code(error)}")
-        note = None
-        if len(commits) > MOST_SUSPECTS:
-            note = f"The range has {len(commits)} commits or more, of which {MOST_SUSPECTS} are ranked"
-        return Ranking(suspects=[], waiting=commits[:MOST_SUSPECTS], note=note)
-
-    def _revisions(self, change: Change, coming: list[str]) -> Revisions | None:
-        if self._no_tree:
-            return None
-        ends = (change.head_sha, change.base_sha)
-        try:
-            self._mirror().fetch([*filter(None, ends), *coming])
-        except (BudgetSpent, RateLimited):
-            raise
-        except AmdbotError as error:
-            self._no_tree = f"Ranked from the diffs alone, without the git tree: {code(error)}"
-            return None
-        return Revisions(self._mirror(), *ends)

@@ -8,6 +8,8 @@ from dataclasses import replace
 from amdbot.config import REPOSITORY_PROFILE, Profile, Settings, load_profile, repository_profile
 from amdbot.errors import AmdbotError
 from amdbot.model import Id, Snapshot
+from amdbot.pipeline.base_records import with_base_records
+from amdbot.pipeline.collect import collect
 from amdbot.pipeline.gather import gather
 from amdbot.pipeline.posting import text_of
 from amdbot.pipeline.record import open_history
@@ -52,7 +54,7 @@ def gather_target(
 
     with ThreadPoolExecutor() as background:
         chosen = background.submit(lambda: profile or profile_for(forge, settings))
-        snapshot = _target_first(ci.collect(target, progress, known_runs), target)
+        snapshot = _target_first(collect(providers, target, progress, known_runs), target)
         sources = Sources(
             snapshot,
             chosen.result(),
@@ -61,7 +63,7 @@ def gather_target(
             past=RecordedPast(providers, settings, chosen.result(), snapshot, background),
             cache=settings.folder(forge.repo) / "blobs",
         )
-        return _with_failed_merges(gather(sources, progress))
+        return with_base_records(_with_failed_merges(gather(sources, progress)), ci)
 
 
 def profile_for(forge: Forge, settings: Settings) -> Profile:

@@ -33,6 +33,10 @@ class BudgetSpent(AmdbotError):
     """The caller's own limit on requests was reached."""
 
 
+class NoLog(Refused):
+    """Its message is prose that says why a job's log cannot be had, and what would help."""
+
+
 class RunInProgress(Refused):
     """A run can be rerun only once it has ended."""
 

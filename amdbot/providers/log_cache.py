@@ -15,7 +15,7 @@ from amdbot.errors import AmdbotError
 from amdbot.files import open_private, private_folder
 from amdbot.model import Id, Job
 from amdbot.prose import code
-from amdbot.providers.errors import Refused, Temporary, tolerating
+from amdbot.providers.errors import NoLog, Refused, Temporary, tolerating
 from amdbot.providers.protocols import CiProvider
 from amdbot.providers.threads import concurrently
 
@@ -130,6 +130,8 @@ def _is_log(head: bytes) -> bool:
 
 
 def _why_missing(error: Refused | Temporary, ci: CiProvider) -> MissingLog:
+    if isinstance(error, NoLog):
+        return MissingLog(str(error))
     status = error.status if isinstance(error, Refused) else None
     if status == 410:
         return MissingLog("The log has expired.")

@@ -1,15 +1,13 @@
 """What amdbot needs of a code host and of a CI service. Every call may raise the errors in `errors`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from amdbot.model import Annotation, Change, Id, Job, PullRequest, Run, Snapshot
-
-KnownRuns = Callable[[int, str], Mapping[Id, int]]
-"""For a PR and its commit: the runs seen before, each with its last attempt that was seen to end, or 0."""
+from amdbot.model import Annotation, Change, Check, Commit, Id, Issue, Job, PullRequest, Run
+from amdbot.providers.reads import Reads
 
 
 @dataclass(frozen=True)
@@ -38,20 +36,81 @@ class Comment:
     updated_at: datetime
 
 
+@dataclass(frozen=True)
+class Artifact:
+    """A file that a job uploaded."""
+
+    id: Id
+    name: str
+    size: int
+    url: str = ""
+    log_line: str = ""
+    """Where the service does not say which job uploaded it: words that only that job's log holds."""
+
+
+class QueueStay(NamedTuple):
+    """A pull request's time in the merge queue."""
+
+    added_at: datetime
+    removed_at: datetime
+
+
+@dataclass(frozen=True)
+class CommitQuery:
+    """A commit whose CI is wanted, with what the code host knows of it.
+
+    With neither `pull` nor `asked`, it asks only for the external runs that its checks lead to.
+    """
+
+    sha: str
+    reads: Reads
+    checks: Callable[[], list[Check]] = list
+    """It may wait for them, so a provider calls it after starting its own requests."""
+    pull: PullRequest | None = None
+    branch: str = ""
+    """Without a PR, the branch of this repository that the commit is known to be on."""
+    committed_at: datetime | None = None
+    asked: Run | None = None
+    """The run that the user named. Without a PR, no other is wanted."""
+    known: Mapping[Id, int] = field(default_factory=dict)
+    """The runs seen before, each with its last attempt that was seen to end, or 0."""
+
+
+class CommitRuns(NamedTuple):
+    runs: list[Run]
+    checks: list[Check]
+    """Those of the query that did not become jobs under their own names. A claimed one has its `run_id`."""
+    own_jobs: frozenset[str] = frozenset()
+    """The names of the jobs that were left out because amdbot itself runs in them."""
+
+
 class Forge(Protocol):
     """One repository on a code host. Each `post_` edits what it posted before, and returns its address."""
 
     repo: str
 
     def default_branch(self) -> str: ...
+    def web_address(self) -> tuple[str, str]:
+        """The repository's name as the host spells it, and its address."""
+
     def git_remote(self) -> tuple[str, str]: ...
     def read_file(self, path: str, ref: str) -> bytes | None: ...
     def can_write(self, login: str) -> bool | None: ...
 
     def get_pull(self, number: int) -> PullRequest: ...
+    def get_issue(self, number: int) -> Issue | None: ...
     def pull_of_run(self, run: Run) -> int | None: ...
+    def pull_of_commit(self, sha: str) -> int | None: ...
+    def open_pull_at(self, sha: str) -> int | None: ...
+    def pull_change(self, number: int, sha: str) -> Change: ...
+    def last_ejection(self, number: int) -> QueueStay | None: ...
+    def branch_commits(self, branch: str, limit: int, since: datetime | None = None) -> list[Commit]: ...
     def compare(self, base: str, head: str) -> Change: ...
     def commit_change(self, sha: str) -> Change: ...
+
+    def required_checks(self, branch: str) -> list[str]: ...
+    def checks_of(self, sha: str, reads: Reads) -> list[Check]: ...
+    def check_annotations(self, check_id: Id) -> list[Annotation]: ...
 
     def find_report(self, pr: int) -> Comment | None: ...
     def find_reply(self, number: int, key: str) -> Comment | None: ...
@@ -71,16 +130,21 @@ class Forge(Protocol):
 
 
 class CiProvider(Protocol):
-    """One repository's CI. It fills `Job.timed_out`, `Run.rerun_command` and `Run.rerunnable_until`."""
+    """One service that runs a repository's CI. No id of its runs, jobs or workflows is another service's.
+
+    It fills `Job.timed_out`, `Run.rerun_command` and `Run.rerunnable_until`.
+    """
 
     name: str
-    requests_made: int
 
-    def collect(self, target: Target, progress: Callable[[str], None], known: KnownRuns) -> Snapshot:
-        """The runs and jobs of the target's commit, with its pull request and change.
+    @property
+    def requests_made(self) -> int: ...
 
-        Each read ends complete, absent (perhaps with a note) or failed (in `failed_reads`).
-        """
+    def find_run(self, target: Target, reads: Reads) -> Run | None:
+        """The run that the target names, if it names one. It need not have its jobs."""
+
+    def runs_of_commit(self, commit: CommitQuery) -> CommitRuns:
+        """With their jobs. Each read ends complete, absent (perhaps with a note) or failed, in `reads`."""
 
     def get_run(self, run_id: Id) -> Run:
         """Without its jobs."""
@@ -89,12 +153,18 @@ class CiProvider(Protocol):
         self,
         *,
         branch: str | None = None,
+        sha: str | None = None,
+        event: str | None = None,
+        status: str | None = None,
         workflow_id: Id | None = None,
         created_after: datetime | None = None,
         created_before: datetime | None = None,
         limit: int,
     ) -> list[Run]:
-        """Newest first, without jobs. Both times are inclusive."""
+        """Newest first, without jobs. Both times are inclusive. `status` is a status or a conclusion.
+
+        Runs that only commits' checks lead to are listed for a branch's newest commits, and never by time.
+        """
 
     def with_jobs(self, runs: list[Run], annotate: Callable[[Job], bool]) -> list[Run]:
         """The runs with their jobs of all attempts. It raises if a list is not whole.
@@ -105,12 +175,18 @@ class CiProvider(Protocol):
     def download_log(self, job: Job, store: Callable[[Iterable[bytes]], Path]) -> Path:
         """Streams the log to `store`. It is `Refused` with 404 if there is none, and 410 if it expired."""
 
+    def job_artifacts(self, jobs: list[Job]) -> Mapping[Id, list[Artifact]]:
+        """By job id, those that it may have uploaded and that can be downloaded."""
+
+    def stream_artifact(self, artifact: Artifact, store: Callable[[Iterable[bytes]], Path]) -> Path:
+        """Streams it to `store`, as it was uploaded or as a zip file."""
+
     def rerun(self, run: Run, job: Job | None = None) -> bool:
         """Starts the next attempt of one job, or of all failed ones. False if it was started before."""
 
 
 class Providers(NamedTuple):
-    """The services of one repository."""
+    """The services of one repository. `ci` may stand for several: see `all_ci`."""
 
     forge: Forge
     ci: CiProvider

@@ -14,7 +14,7 @@ NAME_PATTERN = r"[A-Za-z0-9][\w-]{0,99}/(?!\.\.?(?:/|$))[\w.-]{1,100}"
 
 def repository_name(text: str) -> str:
     """`OWNER/NAME`, from that or from a repository's address."""
-    if (name := _name_in(text)) is None:
+    if (name := name_in(text)) is None:
         raise AmdbotError(f"{text[:200]!r} is not a repository. Write it as OWNER/NAME")
     if ":" in text:
         check_host(text.strip())
@@ -58,14 +58,14 @@ def checkout_repository(folder: Path = Path()) -> str:
         ).stdout.splitlines()
     except OSError:
         lines = []
-    remotes = {key: _name_in(url) for key, _, url in (line.partition(" ") for line in lines) if ":" in url}
+    remotes = {key: name_in(url) for key, _, url in (line.partition(" ") for line in lines) if ":" in url}
     for key in ("remote.upstream.url", "remote.origin.url", *remotes):
         if name := remotes.get(key):
             return name
     raise AmdbotError("No repository: this folder has no GitHub remote. Add --repo OWNER/NAME, or give a URL")
 
 
-def _name_in(text: str) -> str | None:
+def name_in(text: str) -> str | None:
     bare = text.strip().removesuffix("/").removesuffix(".git")
     match = re.fullmatch(rf"(?:\w+://[^/]+/|[^/:]+:)?({NAME_PATTERN})", bare, re.ASCII)
     return match[1] if match else None

@@ -22,6 +22,7 @@ from amdbot.service.settings import BotSettings
 
 LEAST_FREE_BYTES = 2 * 2**30
 MOST_REPOSITORIES = 20
+NEEDED_BY_THE_GATE = ("statuses:read", "statuses:write")
 
 
 @dataclass(frozen=True)
@@ -133,15 +134,17 @@ def _repository(settings: BotSettings, repo: str) -> Iterator[Finding]:
 
 
 def _access(settings: BotSettings, repo: str, access: Access, profile: Profile) -> Iterator[Finding]:
+    has_gate = bool(profile.merge_gate.workflows)
     for permission in access.permissions:
-        if permission.granted is not False:
+        if permission.granted is not False or (permission.name == "statuses:write" and not has_gate):
             continue
         grant = f"Grant {permission.name}, to {permission.purpose}"
         if permission.name == "checks:read" and permission.optional:
             text = "A fine-grained token cannot read Checks, so jobs are judged without their annotations"
             yield Finding("note", repo, text)
         elif permission.name != "checks:write":
-            yield Finding("note" if permission.optional else "mend", repo, grant)
+            is_needed = not permission.optional or (has_gate and permission.name in NEEDED_BY_THE_GATE)
+            yield Finding("mend" if is_needed else "note", repo, grant)
         elif profile.bot.check_run:
             hopeless = "Only an App or the Action can post a check run. Use one, or unset bot.check_run"
             yield Finding("mend", repo, grant if access.login.endswith("[bot]") else hopeless)

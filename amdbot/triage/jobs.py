@@ -1,12 +1,13 @@
 """Judges every job that did not pass."""
 
 from amdbot.config import Profile, matches
-from amdbot.model import Evidence, Job, JobReport, Kind, Reason, Run
+from amdbot.model import RED_STATES, Evidence, Job, JobReport, Kind, Reason, Run
 from amdbot.prose import listing
 from amdbot.triage.cascades import find_roots, gave_up, is_red, only_reports
 from amdbot.triage.case import Case
 from amdbot.triage.relatedness import judge_failures
 from amdbot.triage.table import severity
+from amdbot.triage.unread import describe_unread
 
 OTHERS = "Others"
 
@@ -28,12 +29,21 @@ def required_checks(evidence: Evidence, profile: Profile) -> list[str]:
     return list(dict.fromkeys([*(evidence.snapshot.required_checks or []), *profile.jobs.required]))
 
 
+def _is_required(job: Job, run: Run, evidence: Evidence, profile: Profile) -> bool:
+    """By its name, or through a required check that reports on it or on its whole run."""
+    names = required_checks(evidence, profile)
+    checks = [c for c in evidence.snapshot.checks if c.name in names and run.external and c.run_id == run.id]
+    return job.name in names or any(c.job_id == job.id or not (c.job_id or job.soft_failed) for c in checks)
+
+
 def _judge_job(job: Job, run: Run, evidence: Evidence, profile: Profile) -> JobReport:
-    reading = evidence.readings.get(job.id) if is_red(job) else None
+    reading = evidence.readings.get(job.id) if is_red(job) and not job.no_log else None
     cases = [Case(failure, job, run, evidence, profile) for failure in (reading.failures if reading else [])]
     failures = judge_failures(cases)
     problem = reading.problem if reading else None
-    if job.state == "failed" and not failures and not problem:
+    if run.external and job.state in RED_STATES and not failures and (problem or job.no_log):
+        problem = describe_unread(job, problem or job.no_log or "", evidence)
+    elif job.state == "failed" and not failures and not problem:
         problem = "The log shows neither a failure nor a pass" if reading else "Its log was not read"
     place = f"{run.workflow} / {job.name}".lower()
     return JobReport(
@@ -44,7 +54,7 @@ def _judge_job(job: Job, run: Run, evidence: Evidence, profile: Profile) -> JobR
         workflow=run.workflow,
         url=job.url,
         group=next((group.name for group in profile.groups if matches(place, group.jobs)), OTHERS),
-        required=job.name in required_checks(evidence, profile),
+        required=_is_required(job, run, evidence, profile),
         failures=failures,
         related=min((f.related for f in failures), key=severity, default="unknown"),
         problem=problem,

@@ -12,6 +12,7 @@ with FakeGitHub(latency=0.1) as fake:         # in tests, the `fake_github` fixt
     assert len(pull.comments) == 1 and fake.count("GET .*/jobs") == 1
 """
 
+from . import routes_statuses
 from .actions import Job, Run
 from .repository import Comment, Issue, Pull, Repo
 from .server import FakeGitHub

@@ -9,8 +9,7 @@ from . import payloads
 from .routing import Refusal
 
 EVERYTHING = {
-    "statuses": "read",
-    **dict.fromkeys(["actions", "checks", "issues", "pull_requests"], "write"),
+    **dict.fromkeys(["actions", "checks", "issues", "pull_requests", "statuses"], "write"),
     **dict.fromkeys(["contents", "metadata"], "read"),
 }
 APP_ID = 4242

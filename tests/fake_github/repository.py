@@ -138,6 +138,7 @@ class Repo:
     check_runs: list = field(default_factory=list, repr=False)
     statuses: dict = field(default_factory=dict, repr=False)
     """By `(sha, context)`: success, pending, failure or error."""
+    posted_statuses: list = field(default_factory=list, repr=False)
 
     def __post_init__(self):
         self.commits = Commits(self.git)
@@ -187,12 +188,21 @@ class Repo:
         self.issues[number] = Issue(repo=self, number=number, created_at=now(), **fields)
         return self.issues[number]
 
-    def check_run(self, sha, name, conclusion):
-        """Another App's."""
+    def check_run(self, sha, name, conclusion, **fields):
+        """Another App's. It may have a `title`, a `summary`, `annotations` and a `details_url`."""
         about = {"name": name, "head_sha": sha, "conclusion": conclusion, "title": name, "summary": ""}
         self.check_runs.append(
-            {"id": self.fake.new_id(), "login": "other-app[bot]", "annotations": []} | about
+            {"id": self.fake.new_id(), "login": "other-app[bot]", "annotations": []} | about | fields
         )
+        return self.check_runs[-1]
+
+    def status(self, sha, context, state, url="https://example.com/ci", description=None):
+        """Another service's."""
+        at = f"{self.fake.tick():%Y-%m-%dT%H:%M:%SZ}"
+        about = {"target_url": url, "description": description, "created_at": at, "updated_at": at}
+        self.statuses[sha, context] = state
+        self.posted_statuses.append({"sha": sha, "context": context, "state": state} | about)
+        return self.posted_statuses[-1]
 
     def workflow(self, path):
         """Makes a workflow file known, so that it can be dispatched. Returns its id."""

@@ -237,18 +237,3 @@ def check_runs(request, sha):
     found += [_job_as_check_run(job) for run in repo.runs if run.sha == sha for job in run.jobs]
     named = [check for check in found if request.query.get("check_name", check["name"]) == check["name"]]
     return request.page(named, dict, "CheckRun", "check_runs")
-
-
-@route("GET ~/commits/([^/]+)/status", "statuses:read")
-def statuses(request, sha):
-    def render(key):
-        about = {
-            "context": key[1],
-            "state": request.repo.statuses[key],
-            "target_url": "https://example.com/ci",
-        }
-        rest = {"id": 1, "node_id": "S", "url": request.repo.url, "description": None, "avatar_url": None}
-        return about | rest | payloads.DATES
-
-    found = [key for key in request.repo.statuses if key[0] == sha]
-    return request.page(found, render, "SimpleCommitStatus", "statuses")

@@ -50,6 +50,16 @@ def commit_pulls(request, sha):
     return request.page(found, payloads.simple_pull, "PullRequestSimple")
 
 
+@route("GET ~/commits", "contents:read")
+def commits(request):
+    repo, since = request.repo, request.query.get("since", "")
+    line = [one([repo.commits.find(request.query.get("sha", repo.default_branch))])]
+    while line[-1].parent:
+        line.append(repo.commits.find(line[-1].parent))
+    found = [each for each in line if payloads.time(each.at) >= since]
+    return request.page(found, lambda each: payloads.commit(repo, each), "Commit")
+
+
 @route("GET ~/commits/(.+)", "contents:read")
 def commit(request, ref):
     repo = request.repo

@@ -8,7 +8,8 @@ import pytest
 
 from amdbot.config import Profile, Settings
 from amdbot.history import Question, health_of
-from amdbot.monitor.sync import rank_suspects, sync
+from amdbot.monitor.suspects import rank_suspects
+from amdbot.monitor.sync import sync
 from amdbot.pipeline.record import open_history
 from amdbot.providers.github import connect
 from tests.cli.project import BROKEN, GREEN, HANG, RED, TIDIED, Project, actions_log

@@ -1,6 +1,6 @@
 import pytest
 
-from amdbot.providers.github.http import transport
+from amdbot.providers import transport
 from tests.service.conftest import bot  # noqa: F401
 
 

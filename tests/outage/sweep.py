@@ -20,8 +20,8 @@ from amdbot.errors import AmdbotError
 from amdbot.logs import LogReader
 from amdbot.pipeline import readings
 from amdbot.pipeline.record import open_history
+from amdbot.providers import transport
 from amdbot.providers.github.actions import logs
-from amdbot.providers.github.http import transport
 from tests.fake_github import FakeGitHub
 from tests.outage import scenes
 from tests.service.bot import Bot

@@ -8,9 +8,8 @@ from amdbot.config import Settings
 from amdbot.pipeline.local import LocalChange, gather_logs
 from amdbot.pipeline.record import open_history, record
 from amdbot.pipeline.remote import gather_target
-from amdbot.providers import Target
+from amdbot.providers import Target, transport
 from amdbot.providers.github import connect
-from amdbot.providers.github.http import transport
 from tests.cli.project import GREEN, RED, actions_log
 
 CODE = {"pkg/other.py": "@@ -1 +1 @@\n-a = 1\n+a = 2"}

@@ -8,12 +8,13 @@ import pytest
 
 from amdbot.config import Settings
 from amdbot.errors import AmdbotError
-from amdbot.model import Change, ChangedFile, Job, PullRequest, Run, Snapshot
+from amdbot.model import Change, ChangedFile, Job, PullRequest, Run
 from amdbot.pipeline.posting import post
 from amdbot.pipeline.record import open_history, record
 from amdbot.pipeline.remote import gather_target
 from amdbot.pipeline.snapshots import replay, save
 from amdbot.providers import Providers, Target, file_stem
+from amdbot.providers.protocols import CommitRuns
 from amdbot.render import as_json
 from tests.cli.project import RED
 
@@ -45,10 +46,29 @@ class Tiny:
         self.own = run(event="pull_request", branch="work", sha=PULL.head_sha, created_at=NOW)
         self.posted = {}
 
-    def collect(self, target, progress, known):
-        change = Change(files=[ChangedFile(path="pkg/other.py", patch="@@ -1 +1 @@\n-a = 1\n+a = 2")])
-        where = {"repo": self.repo, "default_branch": "main", "sha": PULL.head_sha}
-        return Snapshot(taken_at=NOW, pr=PULL, change=change, runs=[self.own], **where)
+    def web_address(self):
+        return self.repo, "https://example.com/o/r"
+
+    def get_pull(self, number):
+        return PULL
+
+    def pull_change(self, number, sha):
+        return Change(files=[ChangedFile(path="pkg/other.py", patch="@@ -1 +1 @@\n-a = 1\n+a = 2")])
+
+    def checks_of(self, sha, reads):
+        return []
+
+    def required_checks(self, branch):
+        return []
+
+    def last_ejection(self, number):
+        return None
+
+    def find_run(self, target, reads):
+        return None
+
+    def runs_of_commit(self, commit):
+        return CommitRuns([self.own], [])
 
     def list_runs(self, **filters):
         return [self.base]

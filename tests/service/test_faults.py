@@ -5,7 +5,7 @@ import time
 import pytest
 
 from amdbot.pipeline.record import open_history
-from amdbot.providers.github.http import transport
+from amdbot.providers import transport
 from amdbot.service.bot import dispatch as work
 from amdbot.service.settings import BotSettings
 from tests.service.scenes import WRITER, red_pull, replies, reports, repository

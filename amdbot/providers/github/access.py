@@ -19,9 +19,10 @@ PERMISSIONS = {
     "statuses:read": "read required checks that are commit statuses",
     "actions:write": "rerun jobs and start smoke jobs",
     "checks:write": "post a check run",
+    "statuses:write": "post the merge gate",
     "issues:write": "keep tracker issues",
 }
-OPTIONAL = ("actions:write", "checks:write", "issues:write", "statuses:read")
+OPTIONAL = ("actions:write", "checks:write", "issues:write", "statuses:read", "statuses:write")
 EVENTS = ("issue_comment", "workflow_run")
 
 
@@ -93,5 +94,5 @@ def _tried(github: Client, branch: str) -> dict[str, bool]:
     if not github.login.endswith("[bot]"):
         granted["checks:write"] = False
         if not github.about.get("permissions", {}).get("push", True):
-            granted["actions:write"] = False
+            granted["actions:write"] = granted["statuses:write"] = False
     return granted

@@ -21,6 +21,8 @@ class Client(Api):
         super().__init__(settings, credential, f"/repos/{repo}", budget)
         self.repo = repo
         """Becomes its present name once GitHub has given that."""
+        self.pulls_read: dict[int, Json] = {}
+        """By number, each pull request as it was last read."""
         self._about: Json | None = None
         self._login: str | None = None
         self._learning = threading.Lock()

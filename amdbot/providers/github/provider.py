@@ -1,11 +1,25 @@
 """GitHub as a `Forge`, and GitHub Actions as a `CiProvider`."""
 
+from functools import cached_property
+
 from amdbot.config import Settings
-from amdbot.providers.github.actions import artifacts, attempts, collect, logs, reruns, runs, starting
+from amdbot.providers.all_ci import AllCi
+from amdbot.providers.buildkite import Buildkite
+from amdbot.providers.github.actions import artifacts, attempts, commit_runs, logs, reruns, runs, starting
 from amdbot.providers.github.client import Client
-from amdbot.providers.github.forge import changes, checks, comments, issues, pulls, repository
+from amdbot.providers.github.forge import (
+    changes,
+    checks,
+    comments,
+    commit_checks,
+    issues,
+    merge_gate,
+    pulls,
+    repository,
+)
 from amdbot.providers.github.http.app import App, installation_token
 from amdbot.providers.github.http.tokens import PlainToken
+from amdbot.providers.other_checks import OtherChecks, RecentCommits
 from amdbot.providers.protocols import Providers
 from amdbot.providers.repositories import repository_name
 
@@ -16,13 +30,23 @@ class GitHub(Client):
     name = "GitHub"
 
     default_branch = repository.default_branch
+    web_address = repository.web_address
+    branch_commits = repository.branch_commits
+    required_checks = repository.required_checks
     git_remote = repository.git_remote
     read_file = repository.read_file
     can_write = repository.can_write
     get_pull = pulls.get_pull
+    get_issue = merge_gate.get_issue
     pull_of_run = pulls.pull_of_run
+    pull_of_commit = pulls.pull_of_commit
+    open_pull_at = pulls.open_pull_at
+    last_ejection = pulls.last_ejection
+    pull_change = changes.pull_change
     compare = changes.compare
     commit_change = changes.commit_change
+    checks_of = commit_checks.checks_of
+    check_annotations = commit_checks.check_annotations
     find_report = comments.find_report
     find_reply = comments.find_reply
     react = comments.react
@@ -31,11 +55,14 @@ class GitHub(Client):
     post_tracker = issues.post_tracker
     post_check_run = checks.post_check_run
 
-    collect = collect.collect
+    find_run = runs.find_run
+    runs_of_commit = commit_runs.runs_of_commit
     get_run = runs.get_run
     list_runs = runs.list_runs
     with_jobs = attempts.with_jobs
     download_log = logs.download_log
+    job_artifacts = artifacts.job_artifacts
+    stream_artifact = artifacts.stream_artifact
     rerun = reruns.rerun
     start_job = starting.start_job
     find_jobs = starting.find_jobs
@@ -44,15 +71,20 @@ class GitHub(Client):
     comments_since = comments.comments_since
     has_unlisted_comments = comments.has_unlisted_comments
     last_forced_push = pulls.last_forced_push
+    recent_pulls = pulls.recent_pulls
     dispatch = reruns.dispatch
     read_artifact = artifacts.read_artifact
     list_artifacts = artifacts.list_artifacts
     download_artifact = artifacts.download_artifact
     delete_artifact = artifacts.delete_artifact
 
-    @property
+    @cached_property
     def providers(self) -> Providers:
-        return Providers(forge=self, ci=self)
+        """With the other services that report to GitHub."""
+        recent = RecentCommits(self)
+        buildkite = Buildkite(self.settings, self, recent, self.spend)
+        self.closing.callback(buildkite.close)
+        return Providers(self, AllCi(self, [buildkite, OtherChecks(self, recent)]))
 
 
 def connect(

@@ -1,8 +1,10 @@
-"""Reads what to triage from a GitHub address or id."""
+"""Reads what to triage from an address or an id."""
 
 import re
 
+from amdbot.config import Settings
 from amdbot.errors import AmdbotError
+from amdbot.providers.buildkite import parse_link, repository_of
 from amdbot.providers.protocols import Target
 from amdbot.providers.repositories import NAME_PATTERN, check_host, checkout_repository, repository_name
 
@@ -19,10 +21,13 @@ _SHORT = re.compile(rf"(?P<run_id>{_ID})|(?P<repo>{NAME_PATTERN})?#(?P<pr>{_ID})
 
 
 def parse_target(text: str | None, repo: str | None = None, pr: int | None = None) -> Target:
-    """From a run id, the URL of a run, job or PR, or `OWNER/NAME#PR`. With `pr`, `text` may be empty."""
+    """From a run id, the URL of a run, build, job or PR, or `OWNER/NAME#PR`. `pr` alone will do."""
     if pr is not None and pr < 1:
         raise AmdbotError(f"--pr must be a pull request's number, not {pr}")
     text = (text or "").strip() or (f"#{pr}" if pr else "")
+    if link := parse_link(text, settings := Settings.load()):
+        repo = repo or repository_of(link, settings) or checkout_repository()
+        return Target(repository_name(repo), link.run_id, job_id=link.job_id, pr=pr)
     match = _SHORT.fullmatch(text) or _PAGE.fullmatch(text)
     if match is None:
         problem = f"Cannot tell what {text[:200]!r} is" if text else "Nothing to triage"

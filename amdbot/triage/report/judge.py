@@ -6,6 +6,7 @@ from amdbot.prose import code
 from amdbot.triage.jobs import judge_jobs
 from amdbot.triage.report.coverage import coverage_warnings, describe_coverage, find_coverage
 from amdbot.triage.report.groups import group_jobs, is_failure
+from amdbot.triage.report.merge_gate import merge_gates
 from amdbot.triage.report.next_step import next_step
 from amdbot.triage.report.since_last import since_last
 from amdbot.triage.report.standing import Standing
@@ -21,9 +22,10 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
     coverage = [] if is_local else find_coverage(evidence, profile)
     standing = Standing(jobs, groups, coverage, evidence, profile)
     progress = since_last(None if standing.outdated else evidence.previous, jobs, snapshot.sha, profile)
+    gates = merge_gates(standing)
     return Report(
         verdict=standing.verdict,
-        summary=summarise(standing),
+        summary=summarise(standing, gates),
         next_step=next_step(standing),
         generated_at=snapshot.taken_at,
         repo=snapshot.repo,
@@ -45,6 +47,7 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         suggestions=_suggest_smoke_jobs(standing),
         unjudged=standing.unjudged,
         awaited=standing.awaited_checks,
+        merge_gates=gates,
         failed_reads=standing.failed_reads,
         notes=[
             *evidence.failed_reads,

@@ -28,7 +28,7 @@ from amdbot.triage.report.untested import Untested
 from amdbot.triage.table import severity
 
 LONGEST_STILL = timedelta(days=2)
-"""With no job starting or ending. GitHub ends a wait for a runner after one day."""
+"""With no job starting or ending. A wait for a runner is usually ended after one day."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Standing:
 
     @cached_property
     def wedged_runs(self) -> list[Run]:
-        """GitHub can leave a run in progress for ever."""
+        """A service can leave a run in progress for ever."""
         runs = (run for run in self.unfinished_runs if run not in self.unapproved_runs)
         return [run for run in runs if _is_wedged(run, self.evidence.snapshot.taken_at)]
 
@@ -110,15 +110,36 @@ class Standing:
 
         A profile's are left out: it cannot say which branch requires them.
         """
-        own, required = {job.name for job in self.jobs}, self.evidence.snapshot.required_checks or []
+        snapshot, going = self.evidence.snapshot, {job.run_id for job in self.pending}
+        own = {job.name for job in self.jobs} | {c.name for c in snapshot.checks if c.run_id in going}
+        required = snapshot.required_checks or []
         names = [name for name in required if name not in own and self.required[name] <= {"pending"}]
         return names if self._may_merge else []
 
     @cached_property
     def red_checks(self) -> list[Check]:
-        """Required checks that failed and are no jobs, so that there is no log to judge."""
+        """Required checks that failed, and that no red job explains, so that there is no log to judge."""
         checks = self.evidence.snapshot.checks if self._may_merge else []
-        return [check for check in checks if check.name in self.required and check.state in RED_STATES]
+        red = [check for check in checks if check.name in self.required and check.state in RED_STATES]
+        red_runs = {job.run_id for job in self.jobs if job.state in RED_STATES and self._is_external(job)}
+        return [check for check in red if check.run_id not in red_runs]
+
+    @cached_property
+    def unread_checks(self) -> list[JobReport]:
+        """Other services' failed jobs of which there is no log. A rerun would not bring one."""
+        readings = self.evidence.readings
+        unread = (job for job in self.jobs if job.state == "failed" and not job.failures)
+        lasting = (job for job in unread if not (job.id in readings and readings[job.id].retryable))
+        return [job for job in lasting if self._is_external(job)]
+
+    @cached_property
+    def blocked(self) -> list[JobReport]:
+        """The jobs that wait for a person to let them run."""
+        by_id = self.evidence.snapshot.jobs
+        return [job for job in self.jobs if by_id[job.id].blocked]
+
+    def _is_external(self, job: JobReport) -> bool:
+        return any(run.external and run.id == job.run_id for run in self.evidence.snapshot.runs)
 
     @cached_property
     def failed_reads(self) -> list[str]:
@@ -189,6 +210,8 @@ def _lacks_a_verdict(job: JobReport) -> bool:
 
 
 def _is_wedged(run: Run, now: datetime) -> bool:
+    if run.jobs and all(job.no_log for job in run.jobs):
+        return False  # A check may wait for a person, as that of a license agreement does.
     times = [at for job in run.jobs for at in (job.started_at, job.completed_at) if at]
     last = max(times, default=now) if run.started_at is None else max([run.started_at, *times])
     return now - last > LONGEST_STILL

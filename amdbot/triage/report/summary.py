@@ -1,13 +1,15 @@
 """The three-line verdict: whose fault, is CI complete, what blocks the merge."""
 
-from amdbot.model import RED_STATES, Kind, Summary
+from amdbot.model import RED_STATES, Kind, MergeGate, Summary
 from amdbot.prose import capital, count, listing
 from amdbot.triage.case import name_of_change
+from amdbot.triage.report.merge_gate import gate_sentence
 from amdbot.triage.report.standing import Standing
 
 
-def summarise(standing: Standing) -> Summary:
-    return Summary(fault=_fault(standing), completeness=_completeness(standing), merge=_merge(standing))
+def summarise(standing: Standing, gates: list[MergeGate]) -> Summary:
+    merge = gate_sentence(gates) + _merge(standing, "other " if gates else "")
+    return Summary(fault=_fault(standing), completeness=_completeness(standing), merge=merge)
 
 
 def _fault(standing: Standing) -> str:
@@ -41,18 +43,20 @@ def _fault(standing: Standing) -> str:
 
 def _completeness(standing: Standing) -> str:
     passed = sum(job.state == "passed" for job in standing.jobs)
-    skipped = sum(job.state == "skipped" for job in standing.jobs)
+    skipped = sum(job.state == "skipped" for job in standing.jobs) - len(standing.blocked)
     if standing.evidence.snapshot.scope == "logs":
         gaps = f": {'; '.join(standing.gaps)}" if standing.gaps else ""
         return f"Only the {count(len(standing.jobs), 'log')} given could be seen{gaps}."
     tally = f"{passed} of {count(len(standing.jobs), 'job')} passed"
-    tally += f"; {skipped} skipped, which tested nothing." if skipped else "."
+    tally += f"; {skipped} skipped, which tested nothing" if skipped else ""
+    blocked = [job.name for job in standing.blocked]
+    tally += f"; {len(blocked)} blocked, and so not tested: {listing(blocked)}." if blocked else "."
     if standing.gaps:
         return f"CI is not complete: {'; '.join(standing.gaps)}." + (f" {tally}" if standing.jobs else "")
     return f"CI has finished: {tally}"
 
 
-def _merge(standing: Standing) -> str:
+def _merge(standing: Standing, other: str) -> str:
     snapshot = standing.evidence.snapshot
     if snapshot.pr is None:
         return ""
@@ -76,4 +80,5 @@ def _merge(standing: Standing) -> str:
         return unseen.strip()
     if snapshot.required_checks is None and not required:
         return "Which checks are required for the merge could not be read."
-    return "No required check blocks the merge" + ("; the red ones are advisory." if standing.rows() else ".")
+    advisory = "; the red ones are advisory" if standing.rows() and not other else ""
+    return f"No {other}required check blocks the merge{advisory}."

@@ -2,9 +2,10 @@ import pytest
 import tenacity
 
 from amdbot.config import Settings
+from amdbot.pipeline.collect import collect
+from amdbot.providers import transport
 from amdbot.providers.github import connect, parse_target
 from amdbot.providers.github.actions import logs, reruns
-from amdbot.providers.github.http import transport
 
 
 @pytest.fixture(autouse=True)
@@ -50,4 +51,6 @@ def as_app(fake_github, tmp_path):
 @pytest.fixture
 def snapshot_of(github):
     """Collects what a pull request's, run's or job's address names."""
-    return lambda thing, pr=None: github.collect(parse_target(getattr(thing, "url", thing), None, pr))
+    return lambda thing, pr=None: collect(
+        github.providers, parse_target(getattr(thing, "url", thing), None, pr)
+    )

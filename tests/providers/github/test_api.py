@@ -183,7 +183,8 @@ def test_no_secret_is_logged(fake_github, connect_with, as_app, repo, pull, snap
 def test_reading_does_not_load_pygithub(pull):
     script = (
         "import sys; from amdbot.providers.github import *; from amdbot.config import Settings;"
-        "connect(Settings.load(), 'example/project').collect(parse_target('example/project#7'));"
+        "from amdbot.pipeline.collect import collect;"
+        "collect(connect(Settings.load(), 'example/project').providers, parse_target('example/project#7'));"
         "sys.exit('github' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], env=os.environ).returncode == 0

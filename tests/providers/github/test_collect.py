@@ -1,6 +1,7 @@
 import pytest
 
 from amdbot.errors import AmdbotError
+from amdbot.pipeline.collect import collect
 from amdbot.providers import RateLimited, Refused, Target
 
 PATCH = "@@ -1 +1 @@\n-a\n+b"
@@ -46,7 +47,7 @@ def test_a_large_run_costs_few_requests(fake_github, pull, snapshot_of):
     assert [[note.message for note in job.annotations] for job in jobs] == [
         [f"note {shard}"] * (shard < 20) for shard in range(120)
     ]
-    assert fake_github.count() == 35
+    assert fake_github.count() == 36
     used = fake_github.quota.used
     assert snapshot_of(run).runs[0].jobs == jobs
     assert (fake_github.count("annotations"), fake_github.quota.used) == (20, used)
@@ -214,7 +215,7 @@ def test_a_rate_limit_is_not_passed_off_as_a_gap(fake_github, pull, snapshot_of)
 def test_what_does_not_exist(github, repo, target, cause):
     repo.run(id=4)
     with pytest.raises(Refused, match=cause):
-        github.collect(Target(repo.name, **target))
+        collect(github.providers, Target(repo.name, **target))
 
 
 def test_required_checks(fake_github, repo, pull, snapshot_of):

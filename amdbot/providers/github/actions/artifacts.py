@@ -1,17 +1,39 @@
 """Lists, reads and deletes artifacts. Nothing in one is ever extracted to a path of its choosing."""
 
 import io
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from amdbot.model import Id
+from amdbot.model import Id, Job
 from amdbot.providers.errors import Refused, unless_missing
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.http.api import Json
+from amdbot.providers.protocols import Artifact
 
 ARTIFACT_BYTES = 4 * 2**20
 MOST_PAGES = 10
+
+
+def job_artifacts(github: Client, jobs: list[Job]) -> dict[Id, list[Artifact]]:
+    """GitHub lists them by run, all attempts together. The upload action prints the id in its job's log."""
+    runs = {job.id: found[1] for job in jobs if (found := re.search(r"/actions/runs/(\d+)/", job.url or ""))}
+    listed = {
+        run: [
+            Artifact(item["id"], item["name"], item["size_in_bytes"], log_line=f"Artifact ID is {item['id']}")
+            for page in github.pages(f"actions/runs/{run}/artifacts", "artifacts", MOST_PAGES)
+            for item in page["artifacts"]
+            if not item["expired"]
+        ]
+        for run in set(runs.values())
+    }
+    return {job: listed[run] for job, run in runs.items()}
+
+
+def stream_artifact(github: Client, artifact: Artifact, store: Callable[[Iterable[bytes]], Path]) -> Path:
+    return github.download(f"actions/artifacts/{artifact.id}/zip", store)
 
 
 def read_artifact(

@@ -8,13 +8,13 @@ from datetime import UTC, datetime, timedelta
 from pydantic import TypeAdapter
 
 from amdbot.files import write_atomically
-from amdbot.logs.input.redaction import redact
 from amdbot.model import RED_STATES, Annotation, Id, Job, Run
 from amdbot.prose import count
 from amdbot.providers.errors import Temporary, is_denied, tolerating
 from amdbot.providers.github import values
 from amdbot.providers.github.actions.time_limits import guessed_annotations
 from amdbot.providers.github.client import Client
+from amdbot.providers.github.forge.commit_checks import check_annotations
 from amdbot.providers.github.http.api import Json
 from amdbot.providers.threads import concurrently
 
@@ -144,15 +144,7 @@ def _annotations(github: Client, job: Job) -> list[Annotation]:
     with suppress(OSError, ValueError):
         return _ANNOTATIONS.validate_json(file.read_bytes())
     # A job's id is also its check run's.
-    found = [
-        Annotation(
-            level=item["annotation_level"] or "notice",
-            message=redact(item["message"] or item["title"] or ""),
-            path=item["path"],
-            line=item["start_line"] or 0,
-        )
-        for item in github.items(f"check-runs/{job.id}/annotations")
-    ]
+    found = check_annotations(github, job.id)
     if settled(job):
         with suppress(OSError):
             write_atomically(file, _ANNOTATIONS.dump_json(found))

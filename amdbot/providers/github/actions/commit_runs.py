@@ -8,13 +8,13 @@ from datetime import datetime
 
 from amdbot.model import RED_STATES, Check, Id, PullRequest, Run
 from amdbot.prose import code, count
-from amdbot.providers.errors import is_denied, tolerating, unless_missing
+from amdbot.providers.errors import tolerating, unless_missing
 from amdbot.providers.github.actions.attempts import read_jobs, with_annotations
-from amdbot.providers.github.actions.reads import Reads
 from amdbot.providers.github.actions.runs import get_run, list_runs
 from amdbot.providers.github.client import Client
-from amdbot.providers.github.forge.checks import check_runs_of
 from amdbot.providers.github.forge.pulls import queue_entry
+from amdbot.providers.protocols import CommitQuery, CommitRuns
+from amdbot.providers.reads import Reads
 from amdbot.providers.threads import concurrently
 
 # GitHub files these under a commit, though they are about something else. A `dynamic` run is one of
@@ -27,7 +27,17 @@ UNRELATED_EVENTS = {
 MOST_QUEUE_RUNS = 300
 
 
-class RunReader:
+def runs_of_commit(github: Client, commit: CommitQuery) -> CommitRuns:
+    reader = _RunReader(github, commit.reads)
+    if commit.pull is None:
+        return CommitRuns(reader.of_groups([[commit.asked]] if commit.asked else []), commit.checks())
+    runs = reader.of_pull(commit, commit.pull)
+    jobs = {job.id for run in runs for job in run.jobs + run.earlier_jobs}
+    checks = [check for check in reader.checks if check.id not in jobs]
+    return CommitRuns(runs, checks, frozenset(reader.own_jobs))
+
+
+class _RunReader:
     """Reads runs with their jobs, and holds GitHub's lists against one another."""
 
     def __init__(self, github: Client, reads: Reads) -> None:
@@ -35,17 +45,17 @@ class RunReader:
         self.checks: list[Check] = []
         """The commit's results that no run stands for."""
         self.own_jobs: set[str] = set()
-        """The names of the jobs that were left out because amdbot itself runs in them."""
         self._red_checks: set[tuple[Id | None, str]] = set()
 
-    def of_commit(self, sha: str, pull: PullRequest, asked: Run | None, known: Mapping[Id, int]) -> list[Run]:
+    def of_pull(self, commit: CommitQuery, pull: PullRequest) -> list[Run]:
         """The newest run of each workflow, event and branch, with `asked` in place of its group's."""
+        sha, asked = commit.sha, commit.asked
         # The checks are read before the jobs, so a list of jobs that is behind them is out of date.
         with ThreadPoolExecutor() as pool:
             listing = pool.submit(self._listed, sha)
-            checks = self._check_runs(sha)
-        seen: dict[Id, int] = {run_id: 0 for run_id, _ in checks if run_id}
-        found = self._caught_up(listing.result(), seen | dict(known))
+            checks = commit.checks()
+        seen: dict[Id, int] = {check.run_id: 0 for check in checks if check.run_id}
+        found = self._caught_up(listing.result(), seen | dict(commit.known))
         runs = [
             run
             for run in found
@@ -56,8 +66,8 @@ class RunReader:
         if runs and sha == pull.head_sha:
             runs += self._in_merge_queue(pull, runs, found)
         ours = {run.id for run in runs}
-        self.checks = [check for run_id, check in checks if run_id not in ours]
-        self._red_checks = {(run_id, check.name) for run_id, check in checks if check.state == "failed"}
+        self.checks = [check for check in checks if check.run_id not in ours]
+        self._red_checks = {(check.run_id, check.name) for check in checks if check.state == "failed"}
 
         groups: dict[tuple[Id, str, str], list[Run]] = defaultdict(list)
         for run in sorted(runs, key=_recency, reverse=True):
@@ -81,15 +91,6 @@ class RunReader:
         if failures:
             self.reads.missed(f"The annotations of {count(len(failures), 'job')}", failures[0])
         return runs
-
-    def _check_runs(self, sha: str) -> list[tuple[Id | None, Check]]:
-        """A fine-grained token cannot read them, which is not worth a note on every report."""
-        found = tolerating(lambda: check_runs_of(self.github, sha))
-        if not isinstance(found, Exception):
-            return found
-        if not is_denied(found):
-            self.reads.missed("The commit's checks", found)
-        return []
 
     def _listed(self, sha: str) -> list[Run]:
         pages = tolerating(lambda: self.github.pages("actions/runs", "workflow_runs", head_sha=sha))

@@ -7,7 +7,10 @@ from amdbot.model import Id, Run
 from amdbot.providers.errors import Refused, unless_missing
 from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
+from amdbot.providers.github.forge.pulls import queue_entry
 from amdbot.providers.github.http.api import PAGE, Json
+from amdbot.providers.protocols import Target
+from amdbot.providers.reads import Reads
 
 LISTED_RUNS = 1000
 
@@ -25,6 +28,31 @@ def run_json(github: Client, run_id: Id, attempt: int | None = None) -> Json:
 def get_run(github: Client, run_id: Id) -> Run:
     """Without its jobs."""
     return github.parse_run(run_json(github, run_id))
+
+
+def find_run(github: Client, target: Target, reads: Reads) -> Run | None:
+    if (data := _asked_run(github, target, reads.notes)) is None:
+        return None
+    run = github.parse_run(data)
+    return run.model_copy(update={"base_sha": entry.base_sha}) if (entry := queue_entry(run)) else run
+
+
+def _asked_run(github: Client, target: Target, notes: list[str]) -> Json | None:
+    run_id, attempt = target.run_id, target.attempt
+    if target.job_id:
+        job = unless_missing(lambda: github.get(f"actions/jobs/{target.job_id}"))
+        if job is None or run_id not in (None, job["run_id"]):
+            where = f"Run {run_id} of {github.repo}" if run_id else github.repo
+            raise Refused(f"{where} has no job {target.job_id}, or it has expired. Check the address", 404)
+        run_id, attempt = job["run_id"], job.get("run_attempt")
+    if run_id is None:
+        return None
+    latest = run_json(github, run_id)
+    if attempt in (None, latest.get("run_attempt", 1)):
+        return latest
+    earlier = run_json(github, run_id, attempt)
+    notes.append(f"This is attempt {attempt} of run {run_id}; its latest is attempt {latest['run_attempt']}.")
+    return earlier
 
 
 def list_runs(

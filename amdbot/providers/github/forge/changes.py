@@ -6,6 +6,7 @@ from amdbot.model import Change
 from amdbot.providers.errors import tolerating
 from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
+from amdbot.providers.github.forge.pulls import pull_json
 from amdbot.providers.github.http.api import Json
 
 COMPARED_FILES = 300
@@ -43,8 +44,9 @@ def commit_change(github: Client, sha: str) -> Change:
     )
 
 
-def pull_change(github: Client, pull: Json, sha: str) -> Change:
+def pull_change(github: Client, number: int, sha: str) -> Change:
     """The pull request as it stood at `sha`."""
+    pull = github.pulls_read.get(number) or pull_json(github, number)
     # The base branch's tip would not do: once the PR is merged, it holds the PR's commits.
     base = pull["base"]["sha"]
     change = _at_head(github, pull, base) if sha == pull["head"]["sha"] else compare(github, base, sha)

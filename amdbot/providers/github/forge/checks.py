@@ -1,10 +1,8 @@
-"""Reads a commit's checks, and posts the neutral check run that marks the blamed lines."""
+"""Posts the neutral check run that marks the blamed lines."""
 
-import re
 from collections.abc import Callable
 
-from amdbot.model import Annotation, Check, Id, JobState
-from amdbot.providers.github import values
+from amdbot.model import Annotation
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.http.api import Json
 
@@ -12,28 +10,6 @@ CHECK_NAME = "amdbot"
 ANNOTATIONS_A_REQUEST = 50
 MAX_TEXT_BYTES = 65_000
 NEUTRAL = {"status": "completed", "conclusion": "neutral"}
-_STATUS_STATES: dict[str, JobState] = {"success": "passed", "pending": "pending"}
-
-
-def check_runs_of(github: Client, sha: str) -> list[tuple[Id | None, Check]]:
-    """The latest of each name, with the id of its run if it is a job of Actions."""
-
-    def run_of(check: Json) -> int | None:
-        linked = re.search(r"/actions/runs/(\d+)/job/(\d+)$", check["details_url"] or "")
-        return int(linked[1]) if linked and int(linked[2]) == check["id"] else None
-
-    return [
-        (run_of(check), Check(name=check["name"], state=values.state(check), url=check["html_url"]))
-        for check in github.items(f"commits/{sha}/check-runs", "check_runs")
-    ]
-
-
-def statuses_of(github: Client, sha: str) -> list[Check]:
-    """The latest of each context."""
-    return [
-        Check(name=each["context"], state=_STATUS_STATES.get(each["state"], "failed"), url=each["target_url"])
-        for each in github.items(f"commits/{sha}/status", "statuses")
-    ]
 
 
 def post_check_run(

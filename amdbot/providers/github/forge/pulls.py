@@ -9,9 +9,11 @@ from amdbot.providers.errors import Refused, unless_missing
 from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.forge.repository import default_branch
-from amdbot.providers.github.http.api import Json
+from amdbot.providers.github.http.api import PAGE, Json
+from amdbot.providers.protocols import QueueStay
 
 QUEUE_LOGIN = "github-merge-queue[bot]"
+RECENT_PAGES = 5
 
 
 class QueueEntry(NamedTuple):
@@ -29,6 +31,7 @@ def pull_json(github: Client, number: int) -> Json:
     found: Json | None = unless_missing(lambda: github.get(f"pulls/{number}"))
     if found is None:
         raise Refused(f"{github.about['full_name']} has no pull request {number}. Check the number", 404)
+    github.pulls_read[number] = found
     return found
 
 
@@ -40,11 +43,6 @@ def last_forced_push(github: Client, number: int) -> datetime | None:
     events = github.items(f"issues/{number}/events")
     forced = [event["created_at"] for event in events if event["event"] == "head_ref_force_pushed"]
     return max(map(datetime.fromisoformat, forced), default=None)
-
-
-class QueueStay(NamedTuple):
-    added_at: datetime
-    removed_at: datetime
 
 
 def last_ejection(github: Client, number: int) -> QueueStay | None:
@@ -82,6 +80,22 @@ def pull_of_commit(github: Client, sha: str) -> int | None:
     pulls = unless_missing(lambda: github.items(f"commits/{sha}/pulls")) or []
     merged = [pull for pull in pulls if pull["merged_at"] and pull["base"]["ref"] == default_branch(github)]
     return int(min(merged, key=lambda pull: pull["merged_at"])["number"]) if merged else None
+
+
+def open_pull_at(github: Client, sha: str) -> int | None:
+    """The open PR whose head this is. A push updates a PR, so one whose CI is going is among the first."""
+    for page in range(1, RECENT_PAGES + 1):
+        pulls = recent_pulls(github, page)
+        if found := [pull["number"] for pull in pulls if pull["head"]["sha"] == sha]:
+            return int(found[0])
+        if len(pulls) < PAGE:
+            break
+    return None
+
+
+def recent_pulls(github: Client, page: int = 1) -> list[Json]:
+    """The open ones, the last updated first."""
+    return list(github.get("pulls", state="open", sort="updated", direction="desc", per_page=PAGE, page=page))
 
 
 def _by(happened: str | None, moment: datetime | None) -> bool:

@@ -1,14 +1,35 @@
 """Reads a repository's files, its required checks and who may push to it."""
 
 import base64
+from datetime import datetime
 from urllib.parse import quote
 
+from amdbot.model import Commit
 from amdbot.providers.errors import Refused, Temporary, unless_missing
+from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
+from amdbot.providers.github.forge.commit_checks import is_own_check
+from amdbot.providers.github.http.api import PAGE, Json
 
 
 def default_branch(github: Client) -> str:
     return str(github.about["default_branch"])
+
+
+def web_address(github: Client) -> tuple[str, str]:
+    return github.about["full_name"], github.about["html_url"]
+
+
+def branch_commits(github: Client, branch: str, limit: int, since: datetime | None = None) -> list[Commit]:
+    """The states that the branch has had, newest first: those of a branch merged into it are left out."""
+    query: Json = {"sha": branch, "since": since and values.timestamp(since)}
+    pages = github.pages("commits", most=-(-limit // PAGE), **query)
+    listed = {commit["sha"]: commit for page in pages for commit in page}
+    line, sha = list[Commit](), next(iter(listed), None)
+    while sha in listed and len(line) < limit:
+        line.append(values.commit(listed[sha]))
+        sha = next((parent["sha"] for parent in listed[sha]["parents"]), None)
+    return line
 
 
 def git_remote(github: Client) -> tuple[str, str]:
@@ -54,7 +75,7 @@ def required_checks(github: Client, branch: str) -> list[str]:
             names |= {
                 check["context"] for check in rule.get("parameters", {}).get("required_status_checks", [])
             }
-    return sorted(names)
+    return sorted(name for name in names if not is_own_check(name))
 
 
 def can_write(github: Client, login: str) -> bool | None:

@@ -5,7 +5,7 @@ import re
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol, Self, TypeVar
@@ -18,6 +18,7 @@ from amdbot.providers.errors import BudgetSpent, RateLimited, Refused, Temporary
 from amdbot.providers.github.http import transport
 from amdbot.providers.github.http.quota import Quota
 from amdbot.providers.threads import concurrently
+from amdbot.providers.transport import new_client, retrying
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -74,16 +75,17 @@ class Api:
         self.base = api_url(settings)
         self._root = root
         self._lock = threading.Lock()
-        self._client = transport.new_client()
+        self.closing = ExitStack()
+        self._client = self.closing.enter_context(new_client())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.close()
+        self.closing.close()
 
     def retrying(self, call: Callable[[], T], on: type[Temporary] = Temporary) -> T:
-        return transport.retrying(call, self.quota.pace.rate_limit_patience, on)
+        return retrying(call, self.quota.pace.rate_limit_patience, on)
 
     def get(self, path: str, **params: Any) -> Any:
         return self._page(self._url(path, params)).body
@@ -204,12 +206,13 @@ class Api:
         if (url.scheme, url.netloc) != (self.base.scheme, self.base.netloc):
             raise Refused(f"GitHub pointed to another host, {url.host}. Check GITHUB_API_URL")
         with self.quota.turn(write=write), transport.reaching(url.host):
-            self._count()
+            self.spend()
             response = send(url, token)
             self.quota.observe(response)
         return response
 
-    def _count(self) -> None:
+    def spend(self) -> None:
+        """Counts one request against the budget, which those to other services share."""
         with self._lock:
             if self.budget is not None and self.requests_made >= self.budget:
                 raise BudgetSpent(f"The budget of {self.budget} requests is spent. Run again to go on")

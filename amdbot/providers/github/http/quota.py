@@ -10,17 +10,16 @@ from contextlib import contextmanager
 import httpx
 from pydantic import Field
 
-from amdbot.config import FromEnvironment, Settings
+from amdbot.config import Settings
 from amdbot.prose import count
 from amdbot.providers.errors import RateLimited
 from amdbot.providers.threads import WIDTH
+from amdbot.providers.transport import Patience
 
 
-class Pace(FromEnvironment):
+class Pace(Patience):
     writes_per_minute: int = Field(80, ge=1)
     """GitHub's secondary limit on new content."""
-    rate_limit_patience: float = Field(90, ge=0)
-    """Seconds. A rate limit that lasts longer is not waited out. A secondary one lasts 60."""
 
 
 class Quota:

@@ -1,0 +1,94 @@
+"""Reads the results that GitHub shows on a commit: its check runs and its statuses."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from amdbot.logs.input.redaction import redact
+from amdbot.model import Annotation, Check, Id, JobState
+from amdbot.providers.errors import is_denied, tolerating
+from amdbot.providers.github import values
+from amdbot.providers.github.client import Client
+from amdbot.providers.github.http.api import Json
+from amdbot.providers.reads import Reads
+
+LONGEST_SUMMARY = 1000
+_STATUS_STATES: dict[str, JobState] = {"success": "passed", "pending": "pending"}
+
+
+def is_own_check(name: str) -> bool:
+    """By its name, since whoever reads a commit need not be the account that amdbot posted under."""
+    return bool(re.match(r"(?i)amdbot(?:$|[ /:])", name))
+
+
+def checks_of(github: Client, sha: str, reads: Reads) -> list[Check]:
+    """The latest of each name and source, less amdbot's own. A job of Actions has its `run_id`."""
+    with ThreadPoolExecutor() as pool:
+        statuses = pool.submit(reads.optional, "The commit's statuses", lambda: _statuses(github, sha))
+        check_runs = tolerating(lambda: _check_runs(github, sha))
+    if isinstance(check_runs, Exception):
+        # A fine-grained token cannot read them, which is not worth a note on every report.
+        if not is_denied(check_runs):
+            reads.missed("The commit's checks", check_runs)
+        check_runs = []
+    found = check_runs + (statuses.result() or [])
+    return [check for check in found if check.run_id or not is_own_check(check.name)]
+
+
+def check_annotations(github: Client, check_id: Id) -> list[Annotation]:
+    return [
+        Annotation(
+            level=item["annotation_level"] or "notice",
+            message=redact(item["message"] or item["title"] or ""),
+            path=item["path"],
+            line=item["start_line"] or 0,
+        )
+        for item in github.items(f"check-runs/{check_id}/annotations")
+    ]
+
+
+def _check_runs(github: Client, sha: str) -> list[Check]:
+    listed = sorted(github.items(f"commits/{sha}/check-runs", "check_runs"), key=lambda check: check["id"])
+    return list({(c.source, c.name, c.run_id): c for c in map(_check_run, listed)}.values())
+
+
+def _check_run(data: Json) -> Check:
+    linked = re.search(r"/actions/runs/(\d+)/job/(\d+)$", data["details_url"] or "")
+    output = data.get("output") or {}
+    said = dict.fromkeys(text.strip() for text in (output.get("title"), output.get("summary")) if text)
+    return Check(
+        name=data["name"],
+        state=values.state(data),
+        url=_web_link(data["html_url"]),
+        details_url=_web_link(data["details_url"]),
+        source=(data.get("app") or {}).get("slug", "checks"),
+        summary=_summary(": ".join(text for text in said if text not in ("", data["name"]))),
+        id=data["id"],
+        started_at=data.get("started_at"),
+        completed_at=data.get("completed_at"),
+        run_id=int(linked[1]) if linked and int(linked[2]) == data["id"] else None,
+    )
+
+
+def _statuses(github: Client, sha: str) -> list[Check]:
+    """The combined status does not say who posted each, but a context starts with its service's name."""
+    return [
+        Check(
+            name=each["context"],
+            state=_STATUS_STATES.get(each["state"], "failed"),
+            url=_web_link(each["target_url"]),
+            details_url=_web_link(each["target_url"]),
+            source=re.sub(r"^(?:ci|continuous-integration)/|(?<=.)[/:].*", "", each["context"]) or "checks",
+            summary=_summary(each.get("description") or ""),
+            started_at=each.get("created_at"),
+            completed_at=None if each["state"] == "pending" else each.get("updated_at"),
+        )
+        for each in github.items(f"commits/{sha}/status", "statuses")
+    ]
+
+
+def _summary(text: str) -> str:
+    return redact(text[: 4 * LONGEST_SUMMARY])[:LONGEST_SUMMARY]
+
+
+def _web_link(url: str | None) -> str | None:
+    return url if url and re.match(r"https?://\S+$", url) else None
