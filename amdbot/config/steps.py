@@ -15,4 +15,4 @@ class Steps(Section):
     working_dir: str = ""
     """Where a step's commands run, unless it names a place."""
     mirrors: dict[str, str] = {}
-    """By key under a step's `mirror`, the label of that copy if it has none: with `{label}` and `{device}`."""
+    """By key under a step's `mirror`, the label of a copy that has none, with `{label}` and `{device}`."""

@@ -3,7 +3,7 @@
 import codecs
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,9 +16,9 @@ from amdbot.logs.input.reports import (
     MAX_REPORT_BYTES,
     TestReport,
     as_jobs,
+    by_log,
     is_report,
     is_summary_of_report,
-    job_of,
 )
 
 MAX_BYTES = 4 << 30
@@ -95,9 +95,7 @@ class _Unpacker:
 
     def with_reports(self, logs: list[LogFile]) -> list[LogFile]:
         places = [(log.name, self._origins.get(log.path, "")) for log in logs]
-        owned: dict[int | None, list[TestReport]] = defaultdict(list)
-        for report in dict.fromkeys(self.reports):
-            owned[job_of(report, places)].append(report)
+        owned = by_log(list(dict.fromkeys(self.reports)), places)
         if len(alone := as_jobs(owned[None])) > MAX_LOGS:
             raise AmdbotError(f"There are the reports of more than {MAX_LOGS:,} jobs. Give fewer")
         return [

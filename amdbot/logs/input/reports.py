@@ -41,13 +41,28 @@ def is_summary_of_report(name: str, reports: Container[str]) -> bool:
     )
 
 
-def job_of(report: TestReport, logs: list[tuple[str, str]]) -> int | None:
-    """Of logs, each given as its job's name and its path, the one that the report belongs to."""
-    path = PurePosixPath(report.name)
-    own = {path.stem, re.sub(r"(?i)^junit[-_.]|[-_.]junit$", "", path.stem), *path.parent.parts}
-    named = [index for index, (job, _) in enumerate(logs) if job in own]
-    above = [index for index, (_, origin) in enumerate(logs) if PurePosixPath(origin).parent in path.parents]
-    return next((found[0] for found in (range(len(logs)), named, above) if len(found) == 1), None)
+def by_log(reports: list[TestReport], logs: list[tuple[str, str]]) -> dict[int | None, list[TestReport]]:
+    """By the index of its log, or under None. Each log is given as its job's name and its path.
+
+    A report goes to the only log, else to the one that it or a folder of it is named for,
+    else to the only log in a folder above it.
+    """
+    named, within = defaultdict(list), defaultdict(list)
+    for index, (job, origin) in enumerate(logs):
+        named[job].append(index)
+        for folder in PurePosixPath(origin).parents:
+            within[folder].append(index)
+    owned = defaultdict(list)
+    for report in reports:
+        path = PurePosixPath(report.name)
+        names = [path.stem, re.sub(r"(?i)^junit[-_.]|[-_.]junit$", "", path.stem), *path.parent.parts[::-1]]
+        options = [
+            range(len(logs)),
+            *(named[name] for name in names),
+            *(within[each] for each in path.parents),
+        ]
+        owned[next((found[0] for found in options if len(found) == 1), None)].append(report)
+    return owned
 
 
 def as_jobs(reports: list[TestReport]) -> dict[str, list[TestReport]]:

@@ -24,6 +24,7 @@ _FORBIDDEN = re.compile(
 )
 _ESCAPE = "#x1B"
 """How pytest writes the character that starts a colour."""
+_COLOUR = re.compile(rf"{_ESCAPE}(?:\[[\d;]*[A-Za-z])?")
 
 
 class Problem(NamedTuple):
@@ -66,7 +67,7 @@ class Document:
     @property
     def is_interrupted(self) -> bool:
         """pytest lists the test that it was interrupted in without a name."""
-        return any(not (case.name or case.classname or case.problems) for case in self.cases)
+        return any(case.suite == "pytest" and not (case.name or case.problems) for case in self.cases)
 
 
 def parse(report: TestReport) -> Document:
@@ -154,7 +155,7 @@ def _problems(element: Element, *tags: str) -> list[Problem]:
 
 
 def _text(text: str) -> str:
-    return text.replace(_ESCAPE, "\x1b").strip("\r\n").rstrip()
+    return _COLOUR.sub("", text).strip("\r\n").rstrip()
 
 
 def _number(text: str | None) -> float | None:

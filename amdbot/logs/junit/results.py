@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from amdbot.config import Profile
 from amdbot.logs.input.redaction import redact
 from amdbot.logs.junit.document import Case, Document
-from amdbot.logs.junit.runners import Pytest, Runner, runner_of
+from amdbot.logs.junit.runners import Runner, runner_of
 from amdbot.logs.junit.spelling import as_in_log
 from amdbot.logs.results.outcomes import MAX_PASSED_CASES
 from amdbot.model import Outcome, TestId, TestResult
@@ -78,15 +78,18 @@ def _worst(results: list[TestResult]) -> TestResult:
 def _of_document(document: Document, profile: Profile, job_passed: bool) -> list[ReportedTest]:
     runner = runner_of(document)
     by_test = defaultdict(list)
-    for case in document.cases:
-        if case.name or case.classname or case.problems:
+    for number, case in enumerate(document.cases, 1):
+        if case.name or case.classname:
             by_test[case.suite, case.classname, case.name, case.file].append(case)
+        elif case.problems or not document.is_interrupted:
+            by_test["", "", str(number), ""].append(replace(case, name=f"(case {number})"))
+    ran_once = {cases[0].suite for cases in by_test.values() if len(cases) == 1}
     tests = []
     for cases in by_test.values():
-        test, file = runner.test(cases[0]) or TestId("(no name)"), runner.file(cases[0])
+        test, file = runner.test(cases[0]), runner.file(cases[0])
         if file and test.file == file:
             test = TestId.of(profile.repository_path(file), test.case)
-        outcome, retried = _outcome(cases, runner, job_passed)
+        outcome, retried = _outcome(cases, runner, job_passed, cases[0].suite in ran_once)
         result = TestResult(test=_safe(test), outcome=outcome, retried=retried, seconds=cases[-1].seconds)
         failed = [case for case in cases if outcome == "failed" == runner.outcome(case)]
         tests.append(ReportedTest(result, _safe(profile.repository_path(file)), failed, runner))
@@ -96,15 +99,16 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
     return tests
 
 
-def _outcome(cases: list[Case], runner: Runner, job_passed: bool) -> tuple[Outcome, bool]:
-    """With whether it was retried. A failure and a pass of one name may also be two tests, or `-count=2`."""
+def _outcome(
+    cases: list[Case], runner: Runner, job_passed: bool, others_ran_once: bool
+) -> tuple[Outcome, bool]:
+    """With whether it was retried."""
     outcomes = [runner.outcome(case) for case in cases]
     retried = any(case.reran for case in cases)
+    if len(cases) > 1 and (last := runner.after_retries(outcomes, others_ran_once)):
+        return last, True
     if "failed" in outcomes and "passed" in outcomes:
         return "passed" if job_passed else "failed", True
-    if isinstance(runner, Pytest) and "failed" not in outcomes:
-        # pytest-rerunfailures writes a failed attempt as a case that passed.
-        return outcomes[-1], retried or len(cases) > 1
     return min(outcomes, key=_WORST_FIRST.index), retried
 
 

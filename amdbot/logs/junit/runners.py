@@ -33,6 +33,10 @@ class Runner:
             return "disabled"
         return "skipped" if case.skipped or case.status in ("skipped", "ignored") else "passed"
 
+    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
+        """How several cases of one name ended, if they are known to be attempts. They may be two tests."""
+        return None
+
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         """The failed case, in lines that the log reader knows."""
         yield f"JUnit case: {test}"
@@ -60,6 +64,10 @@ class Pytest(Runner):
 
     def file(self, case: Case) -> str:
         return self.test(case).file
+
+    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
+        """pytest-rerunfailures writes a failed attempt as a pass. Two failures are call and teardown."""
+        return outcomes[-1] if set(outcomes) != {"failed"} else None
 
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         yield f"JUnit case: {test}" if test.case else f"___ ERROR collecting {test} ___"
@@ -97,9 +105,10 @@ class CTest(Runner):
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         said = "Not Run" if case.skipped else "".join(each.message for each in case.problems[:1]) or "Failed"
         is_crash = said not in ("Not Run", "Failed", "Timeout") and "regular expression" not in said
-        ending = f"Exception: {said.replace('SEGFAULT', 'SegFault')}" if is_crash else said
-        yield f"Test #1: {test} ...***{ending}   {case.seconds or 0:.2f} sec"
-        yield case.output
+        if is_crash:
+            yield from [f"JUnit case: {test}", case.output, said.replace("SEGFAULT", "Segmentation fault")]
+        else:
+            yield from [f"Test #1: {test} ...***{said}   {case.seconds or 0:.2f} sec", case.output]
 
 
 class Nextest(Runner):
@@ -117,6 +126,12 @@ class Gotestsum(Runner):
     def test(self, case: Case) -> TestId:
         """A package that failed outside its tests is listed as `TestMain`."""
         return TestId(case.suite if case.name == "TestMain" else case.name)
+
+    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
+        """Failures are listed first, whenever they came. With `-count`, every test is listed again."""
+        if not (others_ran_once and "failed" in outcomes):
+            return None
+        return "passed" if "passed" in outcomes else "failed"
 
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         texts = [problem.text for problem in case.problems]
@@ -162,7 +177,7 @@ def runner_of(document: Document) -> Runner:
         return by_name[document.name]()
     if "go.version" in document.properties:
         return Gotestsum()
-    if all(case.status and case.classname == case.name for case in cases):
+    if cases and all(case.status and case.classname == case.name for case in cases):
         return CTest()
     is_python = (
         case.suite == "pytest" or re.search(r"(?:^|\.)test_\w+(?:\.|$)", case.classname) for case in cases

@@ -54,6 +54,8 @@ def _input(run: Run, job: Job, steps: str, change: FileChange, edit: Edit) -> Jo
 
 
 def _is_workflow_of(run: Run, change: FileChange) -> bool:
+    if run.external:
+        return False
     if run.workflow_path:
         return run.workflow_path.partition("@")[0] in change.paths
     stem = posixpath.splitext(posixpath.basename(change.path))[0]

@@ -59,6 +59,8 @@ class Workflows:
 
     def of_run(self, run: Run, job_name: str) -> list[str]:
         """The files that may be the run's workflow: by path, else by name, else all that define the job."""
+        if run.external:
+            return []
         if run.workflow_path:
             return [run.workflow_path.partition("@")[0]]
         texts = {path: self._tree.read(path) or "" for path in self._tree.paths if is_workflow(path)}
