@@ -33,6 +33,8 @@ class Question:
     @property
     def excerpt(self) -> list[Line]:
         """In the log's order. The headline, which may be a part of its line, stands for that line."""
+        if not any(line.line for line in self.failure.excerpt):  # A test report's lines have no numbers.
+            return self.failure.excerpt or [self.failure.headline]
         by_number = {line.line: line for line in [*self.failure.excerpt, self.failure.headline]}
         return [by_number[number] for number in sorted(by_number)]
 

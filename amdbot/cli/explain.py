@@ -12,7 +12,9 @@ app = typer.Typer()
 def explain(
     logs: Annotated[
         list[str],
-        typer.Argument(metavar="LOG...", help="Logs, folders, .gz or .zip files; - is standard input."),
+        typer.Argument(
+            metavar="LOG...", help="Logs, JUnit reports, folders, .gz or .zip files; - is standard input."
+        ),
     ],
     git: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Judge against a change in this repository.")

@@ -8,6 +8,7 @@ from pydantic import Field
 from amdbot.config.breaks import Breaks
 from amdbot.config.experiments import Experiments
 from amdbot.config.section import Section, matches
+from amdbot.config.steps import Steps
 
 _WORKSPACE = re.compile(r"^.*?/(?:_?work|__w|a)/([^/]+)/\1/|^/github/workspace/")
 _SHARD = re.compile(
@@ -144,6 +145,7 @@ class Profile(Section):
     jobs: Jobs = Field(default_factory=Jobs)
     paths: Paths = Field(default_factory=Paths)
     registry: Registry | None = None
+    steps: Steps = Field(default_factory=Steps)
     commands: Commands = Field(default_factory=Commands)
     merge_gate: MergeGateRules = Field(default_factory=MergeGateRules)
     portability: Portability = Field(default_factory=Portability)

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from amdbot.errors import AmdbotError
 from amdbot.logs.failure.annotations import annotated_failures
 from amdbot.logs.failure.failures import JobFailures, distinct, has_passed, incomplete, job_failures
 from amdbot.logs.input.files import LogFile, one_log
+from amdbot.logs.input.reports import TestReport
 from amdbot.logs.input.text import LogText
 from amdbot.logs.rank.context import Context
 from amdbot.logs.rank.wording import shapes_of
@@ -56,7 +58,12 @@ class LogReader:
         try:
             file = one_log(log)
             with file.path.open("rb") as stream:
-                return self._read(LogText(stream), job, _shapes(passing), to_compare)
+                reading = self._read(text := LogText(stream), job, _shapes(passing), to_compare)
+            return (
+                self.with_reports(reading if text.size else None, file.reports, job)
+                if file.reports
+                else reading
+            )
         except OutOfTime as error:
             return _out_of_time(error)
         except (AmdbotError, OSError) as error:
@@ -66,6 +73,14 @@ class LogReader:
             return self.read_without_log(
                 job, "The log is empty." if empty else f"The log is unreadable: {prose.code(error)}"
             )
+
+    def with_reports(
+        self, log: LogReading | None, reports: Sequence[TestReport], job: Job | None
+    ) -> LogReading:
+        """Adds a job's JUnit reports to the reading of its log, if it has one."""
+        from amdbot.logs.junit.reading import with_reports
+
+        return with_reports(log, reports, job, self._profile, self.read)
 
     def read_without_log(self, job: Job, problem: str) -> LogReading:
         context = Context(LogText(io.BytesIO()), self._scanner, self._profile, TimeBudget())

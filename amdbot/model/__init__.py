@@ -41,6 +41,7 @@ from amdbot.model.signature import REPETITION, ErrorLine, Signature
 from amdbot.model.source import (
     Call,
     CoveringTest,
+    DependentStep,
     Edit,
     FailureFacts,
     FrameHit,

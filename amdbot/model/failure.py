@@ -116,5 +116,7 @@ class LogReading(Value):
     """The test runner said that it found or ran no test."""
     problem: str | None = None
     """Prose: why the log could not be read. Failures then come from annotations and steps alone."""
+    report_problem: str | None = None
+    """Prose: why its job's JUnit reports were not read."""
     retryable: bool = False
     """The problem may pass, so asking again can help."""

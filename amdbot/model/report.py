@@ -95,7 +95,7 @@ class Coverage(Value):
 
     path: str
     test: str | None = None
-    how: Literal["changed", "imports", "named"] | None = None
+    how: Literal["changed", "imports", "named", "declared"] | None = None
     hardware: str = ""
     status: Literal[
         "passed", "failed", "skipped", "not_reached", "queued", "disabled", "nightly_only", "none_found",

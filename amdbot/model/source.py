@@ -11,6 +11,8 @@ class Registration(Value):
     suite: str
     nightly: bool = False
     disabled: str | None = None
+    optional: bool = False
+    """Its suite is a step that runs on a PR only when someone starts it."""
 
 
 class Edit(Value):
@@ -121,6 +123,14 @@ class CoveringTest(Value):
     registrations: list[Registration] = []
 
 
+class DependentStep(Value):
+    """A pipeline's step that declares a changed file as one that it depends on."""
+
+    step: Registration
+    """With its label as the suite."""
+    paths: list[str]
+
+
 class NewFlag(Value):
     """An environment variable or option that the change adds, and that no test or workflow sets."""
 
@@ -144,6 +154,7 @@ class SourceFacts(Value):
     edits: list[Edit] = []
     jobs: dict[Id, JobFacts] = {}
     covering_tests: list[CoveringTest] = []
+    steps: list[DependentStep] = []
     new_flags: list[NewFlag] = []
     portability: list[PortabilityFinding] = []
     own_packages: list[str] = []

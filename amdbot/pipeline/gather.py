@@ -11,7 +11,7 @@ from amdbot.model import Evidence, Id, Job, LogReading, Run, SourceFacts
 from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.sources import Log, Revisions, Sources
-from amdbot.prose import code, count
+from amdbot.prose import code, count, listing
 from amdbot.providers import Temporary
 from amdbot.triage import is_red, plan
 
@@ -56,6 +56,7 @@ def gather(sources: Sources, progress: Callable[[str], None] = lambda _: None) -
         log for job_id, log in reader.missing.items() if log.retryable and job_id not in snapshot.jobs
     ]:
         failed.append(f"{count(len(unread), 'log')} of other runs could not be read. {unread[0].problem}")
+    notes += _unread_reports(evidence)
     history = evidence.history
     failed = list(dict.fromkeys(history.failed_reads + failed))
     history = history.model_copy(update={"notes": history.notes + notes, "failed_reads": failed})
@@ -82,6 +83,15 @@ def _with_history(
     recast = [job for job in evidence.snapshot.jobs.values() if reader.has_other_causes_beside(job)]
     reader.read_beside([job for job in earlier if plan.same_job(job, recast, sources.profile)], passing)
     return sources.past.add_facts(_with_readings(evidence, reader.best), base_runs, reader.best)
+
+
+def _unread_reports(evidence: Evidence) -> list[str]:
+    jobs: dict[str, list[str]] = {}
+    for job_id, reading in evidence.readings.items():
+        if reading.report_problem:
+            jobs.setdefault(reading.report_problem, []).append(evidence.snapshot.jobs[job_id].name)
+    notes = [f"The test reports of {listing(names)} were not read: {why}" for why, names in jobs.items()]
+    return [note for note in notes if note not in evidence.history.notes]
 
 
 def _with_readings(evidence: Evidence, readings: dict[Id, LogReading]) -> Evidence:

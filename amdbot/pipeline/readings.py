@@ -7,7 +7,8 @@ from pathlib import Path
 from amdbot.config import Profile
 from amdbot.logs import LogReader, LogRequest
 from amdbot.model import Id, Job, LogReading
-from amdbot.pipeline.sources import Log, Logs
+from amdbot.pipeline.reports import UploadedReports
+from amdbot.pipeline.sources import DownloadedLogs, Log, Logs
 from amdbot.providers import LogCache, MissingLog
 from amdbot.triage.plan import same_job
 
@@ -22,6 +23,7 @@ class JobReader:
         """The logs that were fetched."""
         self.missing: dict[Id, MissingLog] = {}
         self._beside_passing: dict[Id, LogReading] = {}
+        self._reports = UploadedReports(logs.ci) if isinstance(logs, DownloadedLogs) else None
 
     def read(self, jobs: list[Job]) -> dict[Id, LogReading]:
         """The readings of these jobs."""
@@ -83,7 +85,8 @@ class JobReader:
             if isinstance(request.log, Path) and LogCache.is_cut(request.log):
                 problem = "The log is too large: its middle was not read"
                 readings[job_id] = readings[job_id].model_copy(update={"problem": problem})
-        return readings
+        logs = [(each.job, each.log) for each in requests.values() if each.job and isinstance(each.log, Path)]
+        return self._reports.add(readings, logs, self._reader) if self._reports and logs else readings
 
     def _if_cancelled(self, job: Job) -> LogReading | None:
         """A new push cancels dozens of jobs, whose logs would only cost time."""

@@ -162,7 +162,7 @@ def coverage_logs(evidence: Evidence, profile: Profile) -> list[Job]:
     wanted: list[Job] = []
     for test in sorted(evidence.source.covering_tests, key=lambda test: test.how != "changed"):
         wanted += jobs_that_could_run(test, evidence, profile)
-        if profile.registry is None:
+        if profile.registry is None and not profile.steps.files:
             wanted += tests_first[:MAX_GUESSED_LOGS]
     return list({job.id: job for job in wanted if job.state == "passed"}.values())[:MAX_COVERAGE_LOGS]
 
