@@ -119,7 +119,8 @@ def _source_facts(sources: Sources, readings: dict[Id, LogReading], revisions: R
             return facts
         from amdbot.source.portability import check_portability
 
-        return facts.model_copy(update={"portability": check_portability(change, profile, trees.head)})
+        found = check_portability(change, profile, trees.head, trees.base)
+        return facts.model_copy(update={"portability": found})
 
 
 def _merged_into(runs: list[Run], readings: dict[Id, LogReading]) -> dict[Id, str]:
