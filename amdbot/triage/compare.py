@@ -119,6 +119,12 @@ class Comparer:
     ) -> Comparison:
         error, site = self.renames.undone(ours.error), list(map(self.renames.undone, ours.site))
         # The first test of a group gives its error, and the tests' lines give each one's values.
+        if failure.details.get("read_from") != other.details.get("read_from") and bool(site) != bool(
+            theirs.site
+        ):
+            return Comparison(
+                "unknown", "only one of the two runs has a test report that says where it failed"
+            )
         if failure.class_ != other.class_ or (
             template(error) != template(theirs.error)
             and not failure.has(Trait.DIAGNOSTIC)

@@ -14,6 +14,7 @@ from amdbot.config import FromEnvironment
 from amdbot.errors import AmdbotError
 from amdbot.providers import Temporary
 from amdbot.service.action import memory, schedule
+from amdbot.service.bot import breaks
 from amdbot.service.bot.dispatch import connected, perform
 from amdbot.service.bot.events import repo_ref, tasks_of_comment, tasks_of_event
 from amdbot.service.bot.gate_sweep import sweep
@@ -68,6 +69,8 @@ def _catch_up(settings: BotSettings, event: _Event, ref: RepoRef) -> list[str]:
             stale = {task.pr: task for task in gates + schedule.stale_reports(github, ref)}.values()
         failures = _work_through(stale, settings)
         schedule.fill_history(settings, ref)
+        with connected(settings, ref) as github:
+            breaks.look_after(Session(settings, github, lasting=False))
     return failures
 
 

@@ -24,6 +24,12 @@ VERBS = {
         "verbs.explain", "One red job in full, by its name, some of its words or its link", "author", "JOB"
     ),
     "rerun": Verb("verbs.rerun", "Reruns the failures judged unrelated, once their run has ended", "writers"),
+    "bisect": Verb(
+        "verbs.bisect",
+        "Finds the commit of the default branch that caused a failure which this PR inherits",
+        "writers",
+        "[BREAK]",
+    ),
     "smoke": Verb(
         "smoke", "Runs `jit-build`, `transform-parity` or `gemm-parity` on this commit", "writers", "[NAME]"
     ),
