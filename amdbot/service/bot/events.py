@@ -10,7 +10,7 @@ from amdbot.model import BRANCH_EVENTS, Run
 from amdbot.providers import Comment, repository_name
 from amdbot.providers.github import parse_comment, parse_run
 from amdbot.service.bot.commands import find_asks
-from amdbot.service.tasks import Admit, Ask, RepoRef, RunEnded, Task
+from amdbot.service.tasks import Admit, Ask, RepoRef, RunEnded, RunStarted, Task
 
 EVENTS = {"issue_comment": "created", "workflow_run": "completed"}
 """With the one action that counts: an edited or deleted comment is no command."""
@@ -34,7 +34,8 @@ class _Envelope(BaseModel):
 def tasks_of_event(event: str, payload: Any, handle: str | None) -> list[Task]:
     if not isinstance(payload, dict):
         raise AmdbotError("The event is not a JSON object")
-    if event not in EVENTS or payload.get("action") != EVENTS[event]:
+    is_start = event == "workflow_run" and payload.get("action") in ("requested", "in_progress")
+    if not is_start and (event not in EVENTS or payload.get("action") != EVENTS[event]):
         return []
     try:
         envelope = _Envelope.model_validate(payload)
@@ -42,7 +43,7 @@ def tasks_of_event(event: str, payload: Any, handle: str | None) -> list[Task]:
         ref = repo_ref(envelope.repository.full_name, installation)
         if event == "workflow_run":
             run = parse_run(payload[event], (payload.get("workflow") or {}).get("name"))
-            return [*tasks_of_run(ref, run, uuid.uuid4().hex)]
+            return [*(tasks_of_start(ref, run) if is_start else tasks_of_run(ref, run, uuid.uuid4().hex))]
         return [*tasks_of_comment(ref, parse_comment(payload["comment"]), handle)]
     except KeyError as error:
         raise AmdbotError(f"The event lacks the field {error} of GitHub's {event} event") from None
@@ -79,3 +80,8 @@ def tasks_of_run(ref: RepoRef, run: Run, arrival: str = "") -> list[RunEnded]:
     return [
         RunEnded(place=ref, run_id=run.id, attempt=run.attempt, on_branch=on_branch, run=run, arrival=arrival)
     ]
+
+
+def tasks_of_start(ref: RepoRef, run: Run) -> list[RunStarted]:
+    is_going = run.status != "completed" and run.event in CI_EVENTS and run.event != "schedule"
+    return [RunStarted(place=ref, run=run)] if is_going else []

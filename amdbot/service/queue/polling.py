@@ -8,7 +8,7 @@ from amdbot.history.ledger import Ledger
 from amdbot.model import Id, Run, Value
 from amdbot.providers.errors import unless_missing
 from amdbot.service.bot.dispatch import connected
-from amdbot.service.bot.events import tasks_of_comment, tasks_of_run
+from amdbot.service.bot.events import tasks_of_comment, tasks_of_run, tasks_of_start
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import RepoRef, Task
 
@@ -66,6 +66,8 @@ class Poller:
             unlisted = [unless_missing(partial(github.get_run, run_id)) for run_id in missing]
         runs |= {run.id: run for run in unlisted if run}
         self._submit_runs([run for run in runs.values() if stored])
+        started = [run for run in runs.values() if stored and run.id not in cursor.going]
+        self._submit([task for run in started for task in tasks_of_start(self._ref, run)])
         going = [run.id for run in runs.values() if run.status != "completed"]
         moved = _RunCursor(newest=new[0].created_at if new else cursor.newest, going=going)
         self._ledger.write("cursor:runs", moved.model_dump_json())
