@@ -6,6 +6,7 @@ from amdbot.model.change import Change, ChangedFile, Commit, FileStatus, PullReq
 from amdbot.model.ci import BRANCH_EVENTS, RED_STATES, Annotation, Check, Job, JobState, Run, Snapshot, Step
 from amdbot.model.classes import FailureClass, Trait, classes_with, title_of
 from amdbot.model.evidence import Evidence
+from amdbot.model.experiments import Experiment
 from amdbot.model.failure import (
     Checkout,
     Failure,

@@ -9,6 +9,7 @@ from amdbot.model.failure import LogReading
 from amdbot.model.history import HistoryFacts
 from amdbot.model.report import Report, SmokeResult
 from amdbot.model.source import SourceFacts
+from amdbot.model.trials import Trials
 
 
 class Evidence(Value):
@@ -19,6 +20,8 @@ class Evidence(Value):
     """By job id."""
     source: SourceFacts = Field(default_factory=SourceFacts)
     history: HistoryFacts = Field(default_factory=HistoryFacts)
+    trials: Trials | None = None
+    """None where no experiment can be run, as for local logs."""
     previous: Report | None = None
     advice: Advice | None = None
     smoke: list[SmokeResult] = []

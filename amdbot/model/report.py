@@ -8,6 +8,7 @@ from pydantic import Field
 from amdbot.model.advice import Opinion, Usage
 from amdbot.model.base import Id, Value
 from amdbot.model.ci import JobState
+from amdbot.model.experiments import Experiment
 from amdbot.model.failure import Failure
 from amdbot.model.merge_gate import MergeGate
 from amdbot.model.reasons import Reason
@@ -153,6 +154,7 @@ class Report(Value):
     """Failures of earlier reports whose jobs have not passed since. The next report is held against them."""
     portability: list[PortabilityFinding] = []
     smoke: list[SmokeResult] = []
+    experiments: list[Experiment] = []
     suggestions: list[str] = []
     """Prose: smoke jobs that fit."""
     unjudged: list[str] = []

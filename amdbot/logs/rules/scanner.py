@@ -23,6 +23,7 @@ from amdbot.logs.input.text import (
 from amdbot.logs.rules.hit_buffer import HitBuffer
 from amdbot.logs.rules.literals import Literals
 from amdbot.logs.rules.rule import Hit, Rule, TimeBudget
+from amdbot.logs.rules.vocabulary import guess
 
 HUGE_BYTES = 32 << 20
 EDGE_BYTES = 1 << 19
@@ -87,7 +88,8 @@ class Scanner:
     def hint(self, message: str, budget: TimeBudget) -> Rule | None:
         """The rule that guesses a class from the words of an error."""
         message = message[:_LONGEST_HINTED]
-        return next((rule for rule in self._hints if rule.match(message, message, budget) is not None), None)
+        own = (rule for rule in self._hints if rule.match(message, message, budget) is not None)
+        return next(own, None) or guess(message)
 
     def noise(self, text: str, budget: TimeBudget, against: Rule | None = None) -> Rule | None:
         """The rule that says that this line reports no error. Only the user's can silence the user's."""
