@@ -1,7 +1,7 @@
 """Tells JUnit XML reports from logs, and finds the job that each belongs to."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -73,8 +73,10 @@ def as_jobs(reports: list[TestReport]) -> dict[str, list[TestReport]]:
         stem = re.sub(r"(?i)(?<=.)(\.xml)?(\.gz)?$", "", path.name)
         is_part = stem.startswith(_ONE_CLASS) and path.parent.name
         jobs[path.parent if is_part else path.with_name(stem)].append(report)
-    # So many parts of each path as tell the jobs apart.
-    depth = 1
-    while len({path.parts[-depth:] for path in jobs}) < len(jobs):
-        depth += 1
-    return {"/".join(path.parts[-depth:]): own for path, own in jobs.items()}
+    # A name is the shortest end of its path that no other job has.
+    ends = {path: [path.parts[start:] for start in reversed(range(len(path.parts)))] for path in jobs}
+    taken = Counter(end for each in ends.values() for end in each)
+    return {
+        "/".join(next((end for end in ends[path] if taken[end] == 1), path.parts)): own
+        for path, own in jobs.items()
+    }

@@ -15,6 +15,8 @@ from amdbot.errors import AmdbotError
 from amdbot.logs.input.reports import MAX_REPORT_BYTES, TestReport
 
 MAX_TAGS = 1_000_000
+LONGEST_NAME = 2000
+"""A suite's name is repeated for each of its cases."""
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding=["'](?!(?i:utf-?16))([\w-]+)""")
 _BEFORE_THE_ROOT = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?(\s*<!DOCTYPE \w+>)?")
@@ -22,6 +24,8 @@ _BEFORE_THE_ROOT = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?(\s*<!DOCTYPE \w+>)?")
 _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*(?i:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
 )
+# The parser repeats a namespace for each tag, so a long one costs as much as an entity.
+_LONG_NAMESPACE = re.compile(r"""\sxmlns[^=\s]*+\s*+=\s*+(?:"[^"]{500}|'[^']{500})""")
 _ESCAPE = "#x1B"
 """How pytest writes the character that starts a colour."""
 _COLOUR = re.compile(rf"{_ESCAPE}(?:\[[\d;]*[A-Za-z])?")
@@ -95,12 +99,17 @@ def _root(report: TestReport) -> Element:
     text = _FORBIDDEN.sub(_allowed, webencodings.decode(content, encoding)[0])
     # The line feeds stay, so that an error gives the line of the user's file.
     text = _BEFORE_THE_ROOT.sub(lambda start: "\n" * start[0].count("\n"), text)
+    if _LONG_NAMESPACE.search(text):
+        raise AmdbotError(f"{report.name} declares a namespace that is too long")
     try:
-        return fromstring(text, forbid_dtd=True)
+        root = fromstring(text, forbid_dtd=True)
     except DefusedXmlException:
         raise AmdbotError(f"{report.name} declares a DTD or entities, which no test runner writes") from None
     except ParseError as error:
         raise AmdbotError(f"{report.name} is cut off or is not valid XML ({error})") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
 
 
 def _allowed(forbidden: re.Match[str]) -> str:
@@ -112,7 +121,7 @@ def _suites(root: Element) -> Iterator[tuple[Element, str]]:
     pending = [(root, "")]
     while pending:
         suite, around = pending.pop()
-        yield suite, (name := suite.get("name") or around)
+        yield suite, (name := _name(suite, "name") or around)
         pending += [(inner, name) for inner in reversed(suite) if inner.tag in ("testsuite", "testsuites")]
 
 
@@ -132,9 +141,9 @@ def _case(element: Element, suite: Element, suite_name: str) -> Case:
     output = (each.text or "" for each in element if each.tag in ("system-out", "system-err"))
     return Case(
         suite=suite_name,
-        classname=element.get("classname", ""),
-        name=element.get("name", ""),
-        file=element.get("file") or suite.get("file") or "",
+        classname=_name(element, "classname"),
+        name=_name(element, "name"),
+        file=_name(element, "file") or _name(suite, "file"),
         status=element.get("status", "").lower(),
         seconds=_number(element.get("time")),
         problems=problems,
@@ -152,6 +161,10 @@ def _problems(element: Element, *tags: str) -> list[Problem]:
         for each in element
         if each.tag in tags
     ]
+
+
+def _name(element: Element, attribute: str) -> str:
+    return element.get(attribute, "")[:LONGEST_NAME]
 
 
 def _text(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from amdbot.config import Profile
 from amdbot.logs.input.redaction import redact
@@ -14,6 +15,7 @@ from amdbot.logs.results.outcomes import MAX_PASSED_CASES
 from amdbot.model import Outcome, TestId, TestResult
 
 LONGEST_ID = 1000
+"""Shorter than a name in a report, so that the cut comes after a secret is masked."""
 
 _WORST_FIRST: list[Outcome] = ["failed", "passed", "skipped", "not_reached", "disabled"]
 
@@ -33,6 +35,8 @@ def reported_tests(
     documents: list[Document], profile: Profile, logged: set[TestId], *, job_passed: bool
 ) -> list[ReportedTest]:
     tests = [test for document in documents for test in _of_document(document, profile, job_passed)]
+    if not logged:
+        return tests
     ids = as_in_log({each for test in tests for each in (test.result.test, test.file) if each}, logged)
     return [
         replace(
@@ -84,15 +88,17 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
         elif case.problems or not document.is_interrupted:
             by_test["", "", str(number), ""].append(replace(case, name=f"(case {number})"))
     ran_once = {cases[0].suite for cases in by_test.values() if len(cases) == 1}
+    in_repository = cache(lambda file: _safe(profile.repository_path(file)))
     tests = []
     for cases in by_test.values():
         test, file = runner.test(cases[0]), runner.file(cases[0])
+        path = in_repository(file)
         if file and test.file == file:
-            test = TestId.of(profile.repository_path(file), test.case)
+            test = TestId.of(path, test.case)
         outcome, retried = _outcome(cases, runner, job_passed, cases[0].suite in ran_once)
         result = TestResult(test=_safe(test), outcome=outcome, retried=retried, seconds=cases[-1].seconds)
         failed = [case for case in cases if outcome == "failed" == runner.outcome(case)]
-        tests.append(ReportedTest(result, _safe(profile.repository_path(file)), failed, runner))
+        tests.append(ReportedTest(result, path, failed, runner))
     if tests and document.is_interrupted:  # The last file may have had more to run.
         last = tests[-1].file
         return [replace(t, file=TestId()) if t.file == last and not t.failed else t for t in tests]

@@ -17,6 +17,7 @@ from amdbot.model import (
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.knowledge import PATHS
+from amdbot.triage.report.steps import step_coverage, step_warnings
 
 _TELLING_FIRST = ["failed", "passed", "skipped", "disabled", "not_reached"]
 
@@ -24,7 +25,8 @@ _TELLING_FIRST = ["failed", "passed", "skipped", "disabled", "not_reached"]
 def find_coverage(evidence: Evidence, profile: Profile) -> list[Coverage]:
     source = evidence.source
     found = [entry for test in source.covering_tests for entry in _follow(test, evidence, profile)]
-    covered = {test.covers for test in source.covering_tests}
+    found += step_coverage(evidence, profile)
+    covered = {entry.path for entry in found}
     return found + [
         Coverage(path=edit.path, status="none_found")
         for edit in source.edits
@@ -78,7 +80,12 @@ def _follow(test: CoveringTest, evidence: Evidence, profile: Profile) -> list[Co
             if result := _result(test.test, job, evidence):
                 seen.setdefault(_hardware(run, job, profile), []).append((result, job))
     fates: dict[str, dict[str, str | None]] = {}
-    for entry in sorted(test.registrations, key=lambda entry: (bool(entry.disabled), entry.nightly)):
+
+    def unlikelihood(entry: Registration) -> tuple[bool, ...]:
+        is_idle = all(job.state == "skipped" for job in _jobs_of_suite(entry, evidence, profile))
+        return bool(entry.disabled), entry.nightly, is_idle, entry.optional
+
+    for entry in sorted(test.registrations, key=unlikelihood):
         fates.setdefault(entry.hardware, _unseen_fate(entry, evidence, profile))
     for hardware, results in seen.items():
         result, job = min(results, key=lambda pair: _TELLING_FIRST.index(pair[0].outcome))
@@ -86,7 +93,8 @@ def _follow(test: CoveringTest, evidence: Evidence, profile: Profile) -> list[Co
         fates[hardware] = {"status": result.outcome, "detail": detail, "url": result.url or job.url}
     if not fates:
         waiting = any(job.state == "pending" for run in evidence.snapshot.runs for job in run.jobs)
-        fates[""] = {"status": "unknown", "detail": "no log names it" + (" yet" if waiting else "")}
+        who = "no step or log" if profile.steps.files and evidence.source.has_tree else "no log"
+        fates[""] = {"status": "unknown", "detail": f"{who} names it" + (" yet" if waiting else "")}
     titles = {backend.name: backend.title for backend in profile.backends}
     common = {"path": test.covers, "test": test.test, "how": test.how}
     return [
@@ -116,10 +124,19 @@ def _unseen_fate(entry: Registration, evidence: Evidence, profile: Profile) -> d
         return {"status": "disabled", "detail": code(entry.disabled)}
     if not jobs and entry.nightly:
         return {"status": "nightly_only", "detail": f"in {suite}"}
+    if entry.optional and all(job.blocked for job in jobs):
+        url = jobs[0].url if jobs else None
+        return {"status": "not_run", "detail": f"{suite} is optional, and nobody started it", "url": url}
     if not jobs:
         coming = [run for run in evidence.snapshot.runs if run.status != "completed"]
         if run := next(
-            (r for r in coming if any(_hardware(r, j, profile) == entry.hardware for j in r.jobs)), None
+            (
+                r
+                for r in coming
+                if (r.external and profile.steps.files)
+                or any(_hardware(r, j, profile) == entry.hardware for j in r.jobs)
+            ),
+            None,
         ):
             return {"status": "queued", "detail": f"{suite} has not started", "url": run.url}
         return {"status": "not_run", "detail": f"no job of this commit runs {suite}"}
@@ -128,6 +145,7 @@ def _unseen_fate(entry: Registration, evidence: Evidence, profile: Profile) -> d
         ("queued", "has not finished", [job for job in jobs if job.state == "pending"]),
         ("unknown", "has a log that was not read", [j for j in unread if j.state in ("passed", "failed")]),
         ("not_reached", "stopped before it", [job for job in jobs if job.state in RED_STATES]),
+        ("not_run", "is blocked, and nobody started it", [job for job in jobs if job.blocked]),
         ("not_run", "was skipped", [job for job in jobs if job.state == "skipped"]),
     ):
         if candidates:
@@ -149,6 +167,8 @@ def describe_coverage(coverage: list[Coverage], source: SourceFacts) -> str | No
             return f"No test of {what} has been seen to run."
         if all(entry.how == "changed" for entry in coverage):
             return f"CI ran no test of {what}."
+        if any(entry.how == "declared" for entry in coverage):
+            return f"CI ran none of the tests or steps for {what}."
         # A test that starts a server runs code that it does not name.
         closest = (
             "CI ran none of the tests closest to" if any(e.test for e in coverage) else "No test is close to"
@@ -158,7 +178,8 @@ def describe_coverage(coverage: list[Coverage], source: SourceFacts) -> str | No
     text = f"Tests ran for {len({entry.path for entry in ran})} of {count(len(files), 'changed file')}"
     text += f", on {hardware}." if hardware else "."
     if any(entry.how != "changed" for entry in ran):
-        text += " A test that is close to a file need not run the changed lines."
+        what = "test or step" if any(entry.how == "declared" for entry in ran) else "test"
+        text += f" A {what} that is close to a file need not run the changed lines."
     return text
 
 
@@ -172,6 +193,7 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
         ) or any(profile.backend(run.workflow, "") == backend for run in runs)
         if wanted and not present and evidence.snapshot.pr and not evidence.snapshot.partial:
             warnings.append(f"No {backend.title} run exists for this commit.")
+    warnings += step_warnings(evidence, profile)
     warnings += [
         f"{code(run.workflow)} is green, but tested nothing." for run in runs if _is_hollow(run, profile)
     ]

@@ -83,7 +83,7 @@ class Untested:
     @cached_property
     def stopped_runs(self) -> set[Id]:
         """The runs in which a failure kept other tests from running."""
-        pages = {(entry.url or "").partition("#")[0] for entry in self.unreached_tests}
+        pages = {(entry.url or "").partition("#step:")[0] for entry in self.unreached_tests}
         return {job.run_id for job in self.held_back} | {job.run_id for job in self.jobs if job.url in pages}
 
     @cached_property
@@ -107,5 +107,5 @@ class Untested:
             )
         red = (by_id[other.id] for other in self.jobs if other.run_id == report.run_id and is_failure(other))
         ends = (other.completed_at for other in red if other.completed_at)
-        at = job.started_at if job.state == "skipped" else None
+        at = job.started_at if job.state == "skipped" and not job.blocked else None
         return at is not None and any(end <= at <= end + SKIP_DELAY for end in ends)

@@ -1,0 +1,160 @@
+"""Reports as real runners wrote them. docs/junit.md names the versions."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from amdbot.logs import find_logs
+
+SAMPLES = Path(__file__).parent / "samples"
+CALC = "tests/unit/test_calc.py"
+
+
+@pytest.fixture
+def sample(reader):
+    def read(*names):
+        (job,) = find_logs([str(SAMPLES / name) for name in names])
+        return reader.read(job)
+
+    return read
+
+
+def results(reading):
+    return {str(r.test): r.outcome + " on a retry" * r.retried for r in reading.tests}
+
+
+def causes(reading):
+    return {
+        test: (failure.class_, failure.headline.text)
+        for failure in reading.failures
+        for test in failure.tests
+    }
+
+
+@pytest.mark.parametrize("runner", ["pytest", "gtest", "surefire", "vitest"])
+def test_a_report_has_the_failures_and_ids_of_the_same_runs_log(sample, runner):
+    log, report = sample(f"{runner}.log"), sample(f"{runner}.xml")
+
+    def identities(reading):
+        return {f.fingerprint: (f.class_, f.tests, f.frames, f.phase) for f in reading.failures}
+
+    assert identities(report) == identities(log) != {}
+    assert report.signatures == log.signatures
+    assert {(r.test, r.outcome) for r in log.tests} <= {(r.test, r.outcome) for r in report.tests}
+    assert sample(f"{runner}.log", f"{runner}.xml").failures == log.failures
+
+
+def test_pytest(sample):
+    assert results(sample("pytest.xml")) == {
+        "tests/test_broken.py": "failed",
+        "tests/test_gpu.py": "skipped",
+        "tests/test_fine.py": "passed",
+        "tests/test_fine.py::test_fine": "passed",
+        CALC: "failed on a retry",
+        f"{CALC}::test_halves": "passed",
+        f"{CALC}::test_names[a.b]": "passed",
+        f"{CALC}::test_names[x::y <&>]": "failed",
+        f"{CALC}::TestDivide::test_by_zero": "failed",
+        f"{CALC}::TestDivide::TestInner::test_one": "passed",
+        f"{CALC}::test_served": "failed",
+        f"{CALC}::test_cleans": "failed",
+        f"{CALC}::test_large": "skipped",
+        f"{CALC}::test_known": "skipped",
+        f"{CALC}::test_flaky": "passed on a retry",
+    }
+
+
+def test_googletest_and_surefire_name_what_their_logs_leave_out(sample):
+    assert results(sample("gtest.xml"))["Vector.DISABLED_Old"] == "disabled"
+    reading = sample("surefire.xml")
+    assert {test.rpartition(".")[2]: result for test, result in results(reading).items()} == {
+        "adds": "passed",
+        "flaky": "passed on a retry",
+        "large": "skipped",
+        "parses": "failed on a retry",
+        "subtracts": "failed on a retry",
+    }
+    assert next(r.seconds for r in reading.tests if r.test.endswith("parses")) == 0.05
+
+
+def test_ctest_fails_a_test_that_could_not_start(sample):
+    reading = sample("ctest.xml")
+    found = causes(reading)
+    assert set(found) == {"compares", "crashes", "hangs", "missing", "vector::Vector.Shrinks"}
+    assert (found["crashes"][0], found["hangs"][0]) == ("crash", "timeout")
+    assert found["missing"][1] == "Unable to find executable: no_such_program"
+    assert {"adds": "passed", "old": "disabled", "needs_gpu": "skipped"}.items() <= results(reading).items()
+
+
+def test_nextest(sample):
+    reading = sample("nextest.xml")
+    assert {test: class_ for test, (class_, _) in causes(reading).items()} == {
+        "parse::aborts": "crash",
+        "parse::subtracts": "test_failure",
+    }
+    assert reading.failures[1].frames[-1].path == "src/lib.rs"
+    assert {"parse::flaky": "passed on a retry", "serves": "passed"}.items() <= results(reading).items()
+
+
+def test_gotestsum_lists_a_retrys_pass_after_all_failures(sample):
+    reading = sample("gotestsum.xml")
+    assert list(causes(reading)) == ["TestParse/empty"]
+    assert {"TestFlaky": "passed on a retry", "TestLarge": "skipped"}.items() <= results(reading).items()
+    assert "cannot open the database" in causes(sample("gotestsum-packages.xml"))["example.com/calc/dies"][1]
+
+
+def test_jest_takes_its_ids_from_the_log_where_there_is_one(sample):
+    assert set(causes(sample("jest.xml"))) == {"sum › of negatives subtracts one", "throws"}
+    both = sample("jest.log", "jest.xml")
+    assert both.failures == sample("jest.log").failures
+    assert {test for test, result in results(both).items() if result == "failed"} == {
+        "src/broken.test.js",
+        "src/sum.test.js",
+        "src/sum.test.js::throws",
+        "src/sum.test.js::sum › of negatives › subtracts one",
+    }
+
+
+def test_jest_with_files_and_suite_errors(sample):
+    reading = sample("jest-files.xml")
+    assert [f.class_ for f in reading.failures if f.tests == ["src/broken.test.js"]] == ["import_error"]
+    assert results(reading)["src/fine.test.js"] == "passed"
+
+
+@pytest.fixture
+def run_pytest(tmp_path, reader):
+    def run(source, *options, cwd="."):
+        (tmp_path / "pytest.ini").touch()
+        (folder := tmp_path / "tests/v1.2").mkdir(parents=True)
+        (folder / "test_a.py").write_text(source)
+        report, log = tmp_path / "report.xml", tmp_path / "job.log"
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--disable-plugin-autoload",
+            f"--junitxml={report}",
+            *options,
+        ]
+        log.write_bytes(subprocess.run(command, cwd=tmp_path / cwd, capture_output=True).stdout)
+        return [reader.read(find_logs(list(map(str, files)))[0]) for files in ([report], [log, report])]
+
+    return run
+
+
+def test_pytest_in_a_folder_below_its_root_gets_the_logs_ids(run_pytest):
+    _, both = run_pytest("def test_a(): pass\ndef test_b(): assert 1 == 2\n", "-v", cwd="tests")
+    assert results(both) == {
+        "v1.2/test_a.py": "failed",
+        "v1.2/test_a.py::test_a": "passed",
+        "v1.2/test_a.py::test_b": "failed",
+    }
+    assert len(both.failures) == 1
+
+
+def test_an_interrupted_pytest_has_not_passed(run_pytest):
+    alone, _ = run_pytest("def test_a(): pass\ndef test_b(): raise KeyboardInterrupt\n")
+    assert alone.outcome == "unknown" and "interrupted" in alone.problem
+    assert [result.test.case for result in alone.tests] == ["test_a"]
