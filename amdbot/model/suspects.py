@@ -7,7 +7,7 @@ from pydantic import computed_field
 
 from amdbot.model.base import Value
 from amdbot.model.change import Commit
-from amdbot.model.reasons import Reason
+from amdbot.model.reasons import Kind, Location, Reason
 
 _PR_IN_TITLE = re.compile(r"^Merge pull request #(\d{1,9})\b|\(#(\d{1,9})\)\s*$")
 
@@ -20,6 +20,20 @@ class Clue(NamedTuple):
     strength: float
     """From 0 to 1."""
     reason: Reason | None = None
+
+    @classmethod
+    def pointing(
+        cls,
+        name: str,
+        strength: float,
+        kind: Kind,
+        text: str,
+        path: str | None = None,
+        line: int | None = None,
+    ) -> "Clue":
+        """With a reason that points at the commit."""
+        place = Location(path=path, line=line) if path else None
+        return cls(name, strength, Reason(kind=kind, text=text, points="at_pr", place=place))
 
 
 class Suspect(Value):

@@ -204,7 +204,8 @@ class Bisector:
         jobs = [job for job in ci.with_jobs([run], is_red)[0].jobs if job.state != "skipped"]
         reader = JobReader(DownloadedLogs(ci, log_cache(self.settings, forge.repo)), self.profile)
         readings = reader.read([job for job in jobs if job.state != "pending"])
-        if len(readings) < len(jobs) or any(reading.retryable for reading in readings.values()):
+        # A job that was cancelled may never have had a log.
+        if any(j.id not in readings or (readings[j.id].retryable and j.state != "cancelled") for j in jobs):
             return None
         _, _, failure, first = first_failure(self.history, found)
         sought = probes.Sought(failure.model_copy(update={"tests": state.tests}), first)

@@ -55,8 +55,10 @@ class Sought(NamedTuple):
                 if outcome != "different":
                     return Finding("failed", job=job)
                 return Finding("inconclusive", f"It failed in another way than the break: {difference}", job)
+        if job.state == "cancelled" and not job.timed_out:
+            return Finding("inconclusive", "The job was cancelled", job)
         said = [f"It failed in another way: {code(f.headline.text, 120)}" for f in reading.failures]
-        return Finding("inconclusive", next(iter(said), reading.problem or f"The job was {job.state}"), job)
+        return Finding("inconclusive", next(iter(said), reading.problem or "Its log shows no cause"), job)
 
 
 def _passed(test: TestId, reading: LogReading) -> bool:

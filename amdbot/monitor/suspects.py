@@ -1,23 +1,18 @@
 """Ranks the commits between each break's last green and its first red, and stores the ranking."""
 
-from datetime import UTC, datetime
 from functools import cache, partial
 
 from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
 from amdbot.history.queries.values import Break, Ranking
-from amdbot.model import Change, Commit, Failure, Job, Kind, LogReading, Run, Snapshot
-from amdbot.model.suspects import Suspect
-from amdbot.pipeline.gather import gather
+from amdbot.model import Change, Commit, Failure, Job, LogReading, Run
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.remote import mirror
-from amdbot.pipeline.sources import Revisions, Sources
 from amdbot.pipeline.suspects import ranker
 from amdbot.prose import code, count
 from amdbot.providers import BudgetSpent, Forge, RateLimited, Refused
 from amdbot.source.git.cache import BlobCache
-from amdbot.triage import table
 
 MOST_SUSPECTS = 250
 """Each costs a request."""
@@ -127,40 +122,3 @@ class BreakRanker:
         except AmdbotError as error:
             return f"Ranked from the diffs alone, without the git tree: {code(error)}"
         return None
-
-
-_TIERS = [{Kind.CHANGED_LINE}, table.OWN_WORK, table.DIRECT, table.CIRCUMSTANTIAL, table.HINTS]
-
-
-def judge_commit(
-    history: History,
-    found: Break,
-    commit: Commit,
-    change: Change,
-    profile: Profile,
-    revisions: Revisions | None = None,
-) -> Suspect:
-    """Against the first red job, whose line numbers are the nearest to the commit's."""
-    run, reading = history.failed_job(found.first.job_id)
-    own = [failure for failure in reading.failures if failure.fingerprint == found.fingerprint]
-    readings = {found.first.job_id: reading.model_copy(update={"failures": own[:1]})}
-    snapshot = Snapshot(
-        taken_at=datetime.now(UTC), scope="logs", sha=change.head_sha, change=change, runs=[run]
-    )
-    sources = Sources(snapshot, profile, revisions=lambda: revisions or Revisions(), readings=readings)
-    report = gather(sources).report
-    failure = next((failure for job in report.jobs for failure in job.failures), None)
-    if failure is None:
-        return Suspect(commit=commit, related="unknown", reasons=[])
-    reasons = [reason for reason in failure.reasons if reason.points != "neither"]
-    return Suspect(commit=commit, related=failure.related, reasons=reasons)
-
-
-def likeliest_first(suspects: list[Suspect]) -> list[Suspect]:
-    """By verdict, then by the strongest reasons, then by how many there are."""
-
-    def weight(suspect: Suspect) -> tuple[int, list[bool], int]:
-        kinds = {reason.kind for reason in suspect.reasons if reason.points == "at_pr"}
-        return table.severity(suspect.related), [not kinds & tier for tier in _TIERS], -len(kinds)
-
-    return sorted(suspects, key=weight)

@@ -1,30 +1,32 @@
 """The clues that link each commit of a range to a failure. `triage.suspects` weighs them."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Iterator
 
-from amdbot.config import Profile
-from amdbot.model import Change, Failure, Job, Kind, Location, Reason, Run, Trait
+from amdbot.config import Profile, matches
+from amdbot.model import Change, Failure, Job, Kind, Reason, Run, Trait
 from amdbot.model.suspects import Clue
 from amdbot.prose import code, listing
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.tree import Tree
 from amdbot.source.parse.definitions import TOP_LEVEL
-from amdbot.source.parse.languages import word_pattern
+from amdbot.source.parse.languages import PYTHON, word_pattern
 from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.frame_hits import frame_hits
 from amdbot.source.reach.mentions import mentions_of
 from amdbot.source.suspects.commits import FileEdit, edits_of
+from amdbot.source.suspects.likeness import files_with_names, shared_words
 from amdbot.source.suspects.scope import Range, Scope
-from amdbot.source.suspects.words import Corpus, identifiers, is_compound, subjects
 from amdbot.source.uses.graph import Symbol
 
 LARGE_COMMIT = 3000
 """More changed lines than this make a commit no likelier."""
-TELLING_LIKENESS = 0.2
-"""Below this, shared words still count, and are not worth a sentence."""
-LINES_OF_AN_ERROR = 8
+
+_INPUTS = {"definition": 1, "used": 0.6, "maybe": 0.2}
+_BEFORE_THE_TEST = Clue(
+    "before_test", 1, Reason(kind=Kind.CANNOT_AFFECT, text="The failing test came after it", points="away")
+)
 
 
 class ClueFinder:
@@ -41,28 +43,34 @@ class ClueFinder:
         """For each commit."""
         scope = Scope(self._range, run, job, failure)
         in_play = [[edit for edit in edits if not scope.is_apart(edit)] for edits in self._edits]
-        by_words = _shared_words(scope, self._titles, in_play)
+        # The failing test shares all its words with the commit that wrote it, which says nothing more.
+        reached = [
+            [edit for edit in edits if scope.is_reached(edit) and edit.path not in scope.test_files]
+            for edits in in_play
+        ]
+        by_words, in_files = shared_words(scope, self._titles, reached), files_with_names(scope, reached)
+        added = {
+            e.path: index for index, edits in enumerate(in_play) for e in edits if e.edit.status == "added"
+        }
+        tests_from = min((added.get(path, 0) for path in scope.test_files), default=0)
         return [
             [
                 *_frames(scope, edits),
                 *_named_files(scope, edits),
                 *_job_inputs(scope, edits),
                 *_failing_tests(scope, live),
-                *_mentions(scope, edits if scope.reads_tree else live),
+                *_mentions(scope, edits if scope.reads_tree else [*filter(scope.is_reached, live)]),
+                *_new_imports(scope, [*filter(scope.is_reached, live)]),
                 *_uses(scope, live),
                 *_routes(scope, live),
-                *words,
+                *_own_backend(scope, live),
+                *by_words[index],
+                *in_files[index],
                 _extent(scope, live),
+                *[_BEFORE_THE_TEST] * (index < tests_from),
             ]
-            for edits, live, words in zip(self._edits, in_play, by_words, strict=True)
+            for index, (edits, live) in enumerate(zip(self._edits, in_play, strict=True))
         ]
-
-
-def _clue(
-    name: str, strength: float, kind: Kind, text: str, path: str | None = None, line: int | None = None
-) -> Clue:
-    place = Location(path=path, line=line) if path else None
-    return Clue(name, strength, Reason(kind=kind, text=text, points="at_pr", place=place))
 
 
 def _frames(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -82,47 +90,41 @@ def _frames(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
             in_function = frame_hits([(frame, edit.path)], {edit.path: edit.change})[0].within != "file"
         if (frame.line, True) in edit.places:
             text = f"The error {verb} {place}, a line that this commit wrote"
-            yield _clue("changed_line", strength, Kind.CHANGED_LINE, text, edit.path, frame.line)
+            yield Clue.pointing("changed_line", strength, Kind.CHANGED_LINE, text, edit.path, frame.line)
         elif in_function:
             text = f"The error {verb} {place}, in a function that this commit changes"
-            yield _clue("changed_function", strength, Kind.CHANGED_FUNCTION, text, edit.path, frame.line)
+            yield Clue.pointing(
+                "changed_function", strength, Kind.CHANGED_FUNCTION, text, edit.path, frame.line
+            )
         else:
             text = f"The error {verb} {place}, in a file that this commit changes"
-            yield _clue("changed_file", strength, Kind.CHANGED_FILE, text, edit.path, frame.line)
-
-
-def _error_text(failure: Failure) -> str:
-    """The headline and the lines around it, without those that only name the failing tests."""
-    near = [
-        line.text for line in failure.excerpt if abs(line.line - failure.headline.line) <= LINES_OF_AN_ERROR
-    ]
-    own = [line for line in near if not any(test.file in line for test in failure.tests if test.file)]
-    return "\n".join([failure.headline.text, failure.details.get("caused_by", ""), *failure.names, *own])
+            yield Clue.pointing("changed_file", strength, Kind.CHANGED_FILE, text, edit.path, frame.line)
 
 
 def _named_files(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
     """A header, a data file or a page that the error names, and that is no frame."""
     known = {*scope.test_files, *(file for _, file in scope.frames)}
-    error = _error_text(scope.failure)
+    error = scope.error_text
     for edit in edits:
         name = edit.change.old_path.rpartition("/")[2]
         is_distinct = "." in name and not name.startswith("__") and edit.path not in known
         if is_distinct and name in error and word_pattern(name).search(error):
             text = f"The error names {code(name)}, a file that this commit changes"
-            yield _clue("named_file", 1, Kind.NAMED_FILE, text, edit.path)
+            yield Clue.pointing("named_file", 1, Kind.NAMED_FILE, text, edit.path)
 
 
 def _job_inputs(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
-    failure, inputs = scope.failure, {item.path: item for item in scope.job_facts.inputs}
-    outside_tests = failure.has(Trait.SETUP) or not (failure.tests or scope.frames)
+    failure = scope.failure
+    outside_tests = failure.has(Trait.SETUP) or not (
+        failure.tests or scope.frames or failure.has(Trait.NEEDS_HARDWARE)
+    )
+    name = "input_of_setup" if outside_tests else "input_of_tests"
     for edit in edits:
-        if edit.edit.comment_only or (item := inputs.get(edit.path)) is None:
-            continue
-        direct, text = item.direct, f"This commit changes an input of the job: {item.text}"
-        if edit.edit.role == "workflow" and scope.job_lines(edit.path) & {p.line for p in edit.places}:
-            direct, text = True, f"This commit changes the job's part of {code(edit.path)}"
-        kind, strength = (Kind.JOB_INPUT, 1) if direct else (Kind.MAYBE_INPUT, 0.4)
-        yield _clue("input_of_setup" if outside_tests else "input_of_tests", strength, kind, text, edit.path)
+        if found := scope.setup.input_of(edit):
+            kind = Kind.MAYBE_INPUT if found.how == "maybe" else Kind.JOB_INPUT
+            text = f"This commit changes an input of the job: {found.text}"
+            how = "used" if found.how == "maybe" and edit.edit.role == "pins" and outside_tests else found.how
+            yield Clue.pointing(name, _INPUTS[how], kind, text, edit.path)
 
 
 def _failing_tests(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -132,7 +134,7 @@ def _failing_tests(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
                 ("added_test", "adds") if edit.edit.status == "added" else ("changed_test", "changes")
             )
             text = f"This commit {verb} the failing test {code(edit.path)}"
-            yield _clue(name, 1, Kind.CHANGED_TEST, text, edit.path)
+            yield Clue.pointing(name, 1, Kind.CHANGED_TEST, text, edit.path)
 
 
 def _mentions(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -141,15 +143,28 @@ def _mentions(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
         name, path = code(mention.name, 80), code(mention.path)
         if mention.what == "dependency":
             text = f"The error names or arises in {name}, whose entry in {path} this commit changes"
-            yield _clue("dependency", 1, Kind.CHANGED_BUILD, text, mention.path)
+            yield Clue.pointing("dependency", 1, Kind.CHANGED_BUILD, text, mention.path)
         elif mention.what == "function":
             text = f"The failing test is named for {name}, which this commit changes in {path}"
-            yield _clue("test_of_function", 1, Kind.TESTS_CHANGED_FILE, text, mention.path)
+            yield Clue.pointing("test_of_function", 1, Kind.TESTS_CHANGED_FILE, text, mention.path)
         else:
             text = f"The error has {name}, on a line that this commit {mention.how} in {path}"
             kind = Kind.NAMED_IN_DIFF if mention.what == "name" else Kind.QUOTES_DIFF
             strength = (1 if mention.whole else 0.5) * (1 if mention.what == "name" else 0.5)
-            yield _clue("named_in_diff", strength, kind, text, mention.path)
+            yield Clue.pointing("named_in_diff", strength, kind, text, mention.path)
+
+
+def _new_imports(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
+    """One at the margin runs whatever the hardware. One that is indented may be guarded."""
+    for name in scope.failure.names if scope.failure.class_ == "import_error" else []:
+        statement = re.compile(rf"(\s*)(?:from|import)\s.*{word_pattern(name).pattern}")
+        for edit in (edit for edit in edits if edit.change.language is PYTHON):
+            for line in edit.change.added:
+                if found := statement.match(edit.change.new.code[line][:300]):
+                    text = f"This commit adds an import of {code(name)} to {code(edit.path)}"
+                    yield Clue.pointing(
+                        "new_import", 0.5 if found[1] else 1, Kind.NAMED_IN_DIFF, text, edit.path
+                    )
 
 
 def _uses(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -164,7 +179,7 @@ def _uses(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
         for name, way in used.items():
             text = f"The test uses {code(name)} of {code(edit.path)}, which this commit changes"
             text += f", through {listing(way)}" if way else ""
-            yield _clue("calls", 1 / (1 + len(way)), Kind.CALLS, text, edit.path)
+            yield Clue.pointing("calls", 1 / (1 + len(way)), Kind.CALLS, text, edit.path)
 
 
 def _routes(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -173,61 +188,22 @@ def _routes(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
             steps = len(route.chain) - 1
             text = f"{code(route.chain[0])} {route.how} {code(edit.path)}, which this commit changes"
             yield Clue("reachable", 1)
-            if steps == 1:
-                yield _clue("imports", 1, Kind.REACHES, text, edit.path)
+            if steps == 1 and scope.test_files:
+                yield Clue.pointing("imports", 1, Kind.REACHES, text, edit.path)
             else:
-                yield Clue("imports", 1 / steps**2)
+                yield Clue("imports", 1 / max(steps, 2) ** 2)
 
 
-def _shared_words(scope: Scope, titles: list[str], in_play: list[list[FileEdit]]) -> list[list[Clue]]:
-    """For each commit: the words that it shares with the error, the tests and the job, and few others do."""
-    failure = scope.failure
-    changed = [sum((e.added_words + e.removed_words for e in edits), Counter[str]()) for edits in in_play]
-    names = Corpus([Counter(filter(is_compound, words)) for words in changed])
-    topics = Corpus(
-        [
-            subjects(identifiers(" ".join([title, *(edit.path for edit in edits)]))) if edits else Counter()
-            for title, edits in zip(titles, in_play, strict=True)
-        ]
-    )
-    lines = Corpus([subjects(words) for words in changed])
-    error = identifiers(_error_text(failure))
-    test = subjects(identifiers(" ".join([*failure.tests[:10], *scope.test_files[:10]])))
-    job = subjects(identifiers(f"{scope.run.workflow} {scope.job.name}"))
-    in_code, in_topic = "the changed lines", "this commit's title and paths"
-    comparisons = [
-        ("test_topic", topics, test, "The test's name", in_topic),
-        ("test_lines", lines, test, "The test's name", in_code),
-        ("test_source", names, scope.test_words, "The test's code", in_code),
-        ("source_topic", topics, subjects(scope.test_words), "The test's code", in_topic),
-        ("error_topic", topics, subjects(error), "The error", in_topic),
-        ("error_lines", lines, subjects(error), "The error", in_code),
-        ("job_topic", topics, job, "The job's name", in_topic),
-    ]
-    found = [list(_error_names(error, names, edits)) for edits in in_play]
-    for name, corpus, query, ours, theirs in comparisons:
-        for clues, (likeness, words) in zip(found, corpus.likeness(query), strict=True):
-            clue = _clue(
-                name, likeness**0.5, Kind.NEAR_DIFF, f"{ours} shares {listing(words[:3])} with {theirs}"
-            )
-            clues.append(clue if likeness >= TELLING_LIKENESS else clue._replace(reason=None))
-    return found
-
-
-def _error_names(error: Counter[str], names: Corpus, edits: list[FileEdit]) -> Iterator[Clue]:
-    """A name that a commit uses more or less often than before tells more than one that it only moves."""
-    for name in filter(is_compound, error):
-        if holders := [edit for edit in edits if name in edit.added_words or name in edit.removed_words]:
-            gain = sum(edit.added_words[name] - edit.removed_words[name] for edit in holders)
-            how = "adds" if gain > 0 else "removes" if gain else "changes"
-            text = f"The error has {code(name)}, a use of which this commit {how} in {code(holders[0].path)}"
-            strength = names.rarity(name) * (1 if gain else 0.5)
-            yield _clue("error_name", strength, Kind.NEAR_DIFF, text, holders[0].path)
+def _own_backend(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
+    for edit in edits:
+        if scope.backend and matches(edit.path, scope.backend.paths):
+            text = f"This commit changes {code(edit.path)}, a file of the job's hardware"
+            yield Clue.pointing("backend", 1, Kind.MAYBE_INPUT, text, edit.path)
 
 
 def _extent(scope: Scope, edits: list[FileEdit]) -> Clue:
     if edits or scope.reads_tree:
-        lines = min(sum(edit.size for edit in edits), LARGE_COMMIT)
+        lines = min(sum(edit.size for edit in edits if scope.is_reached(edit)), LARGE_COMMIT)
         return Clue("size", math.log1p(lines) / math.log1p(LARGE_COMMIT))
     text = "It changes only docs, comments, other tests, or files of other jobs"
     return Clue("apart", 1, Reason(kind=Kind.CANNOT_AFFECT, text=text, points="away"))

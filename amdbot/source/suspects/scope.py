@@ -1,19 +1,17 @@
 """What a failure involves in the tree that it was seen in: its frames, its tests, what they use, its job."""
 
-import re
 from collections import Counter
 from functools import cache, cached_property
 
 from amdbot.config import Profile, matches
-from amdbot.model import Call, Failure, Frame, Job, JobFacts, Route, Run, TestId
-from amdbot.source.inputs.job_inputs import JobExaminer
-from amdbot.source.inputs.without_workflow import guess_inputs
-from amdbot.source.inputs.workflows import SHARED_SETTINGS, JobKey, TooManyJobs, Workflows
+from amdbot.model import Call, Failure, Frame, Job, Route, Run, TestId
 from amdbot.source.parse.definitions import Owner, owners_of
+from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST
 from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.locating import Locator
 from amdbot.source.reach.routes import RouteFinder
 from amdbot.source.suspects.commits import FileEdit
+from amdbot.source.suspects.job_setup import JobSetup
 from amdbot.source.suspects.words import identifiers
 from amdbot.source.uses.calls import CallSearch, Way
 from amdbot.source.uses.cases import find_test_code, find_test_file
@@ -22,8 +20,7 @@ from amdbot.source.uses.data import DataFiles
 from amdbot.source.uses.graph import Graph, Symbol
 
 MOST_TESTS = 5
-
-_KEY = re.compile(r"( {0,2})([\w-]+):")
+LINES_OF_AN_ERROR = 8
 
 
 class Range:
@@ -38,8 +35,6 @@ class Range:
         self.locator = Locator(files, profile, codebase)
         self.routes = RouteFinder(codebase, files) if codebase else None
         self.graph = Graph(codebase) if codebase else None
-        self.jobs = JobExaminer(codebase, None, self.changes) if codebase else None
-        self.workflows = Workflows(codebase.tree) if codebase else None
         self.owners = cache(self._owners)
 
     def read(self, path: str) -> str:
@@ -53,6 +48,8 @@ class Scope:
     def __init__(self, commits: Range, run: Run, job: Job, failure: Failure) -> None:
         self.range, self.run, self.job, self.failure = commits, run, job, failure
         self.frames: list[tuple[Frame, str | None]] = commits.locator.frames(failure)
+        self.setup = JobSetup(run, job, commits.codebase)
+        self.backend = commits.profile.backend(run.workflow, job.name)
 
     @cached_property
     def test_files(self) -> list[str]:
@@ -63,6 +60,14 @@ class Scope:
         return list(dict.fromkeys(filter(None, placed)))
 
     @cached_property
+    def error_text(self) -> str:
+        """The headline and the lines around it, without those that name the failing tests."""
+        failure = self.failure
+        near = [e.text for e in failure.excerpt if abs(e.line - failure.headline.line) <= LINES_OF_AN_ERROR]
+        own = [line for line in near if not any(test.file in line for test in failure.tests if test.file)]
+        return "\n".join([failure.headline.text, failure.details.get("caused_by", ""), *failure.names, *own])
+
+    @cached_property
     def reads_tree(self) -> bool:
         """A linter, or a test that reads source or docs as data, may fail for any file."""
         finder = self.range.routes
@@ -70,10 +75,13 @@ class Scope:
 
     @cached_property
     def routes(self) -> dict[str, Route]:
-        """By changed file, the shortest way from a failing test, or else from the outermost frame."""
-        if (finder := self.range.routes) is None:
+        """By changed file, the shortest way from a failing test, else from a frame or the server."""
+        finder, codebase = self.range.routes, self.range.codebase
+        if not (finder and codebase):
             return {}
-        starts = self._tests or [file for _, file in self.frames if file][:1]
+        servers = (codebase.module(name).files[-1:] for name in codebase.profile.paths.server_modules)
+        framed = [file for _, file in self.frames if file][:1]
+        starts = self._tests or framed or [file for files in servers for file in files]
         found = [route for start in starts for route in finder.routes(start, is_test=bool(self._tests))]
         return {route.path: route for route in sorted(found, key=lambda route: -len(route.chain))}
 
@@ -96,36 +104,23 @@ class Scope:
     def test_words(self) -> Counter[str]:
         return identifiers("\n".join(map(self.range.read, self._tests)))
 
-    @cached_property
-    def job_facts(self) -> JobFacts:
-        steps = [*filter(None, [self.failure.step]), *(s.name for s in self.job.steps)]
-        jobs = self.range.jobs
-        found = jobs.examine(self.run, self.job, steps[:1], timed_out=False) if jobs else None
-        return found or guess_inputs(self.run, self.job, steps, self.range.changes)
-
-    def job_lines(self, path: str) -> set[int]:
-        """The lines of a workflow's file that define the job, or settings that it takes on."""
-        own = {key.id for key in self._job_keys if key.path == path}
-        lines, top, job = set(), "", ""
-        for number, line in enumerate(self.range.read(path).split("\n") if own else [], 1):
-            if key := _KEY.match(line):
-                top, job = (top, key[2]) if key[1] else (key[2], "")
-            if top in SHARED_SETTINGS or (top == "jobs" and job in own):
-                lines.add(number)
-        return lines
-
     def is_apart(self, edit: FileEdit) -> bool:
         """The file plays no part in this job, as far as its kind shows."""
+        route = self.routes.get(edit.path)
         if edit.path in self.test_files:
             return False
-        if edit.edit.role == "docs" or edit.edit.comment_only or edit.path in self.job_facts.apart:
+        if edit.edit.role == "docs" or edit.edit.comment_only or (not route and self.setup.is_apart(edit)):
             return True
         if edit.edit.role == "test":
-            return bool(self.test_files) and edit.path not in self.routes
-        profile = self.range.profile
-        own = profile.backend(self.run.workflow, self.job.name)
-        owners = [backend for backend in profile.backends if matches(edit.path, backend.paths)]
-        return bool(own and owners and own not in owners)
+            return bool(self.test_files) and route is None
+        owners = [backend for backend in self.range.profile.backends if matches(edit.path, backend.paths)]
+        is_imported = route is not None and len(route.chain) == 2
+        return bool(self.backend and owners and self.backend not in owners and not is_imported)
+
+    def is_reached(self, edit: FileEdit) -> bool:
+        """Where imports were followed, they lead to it. Native code and data are loaded in unseen ways."""
+        is_traced = edit.change.language in (PYTHON, JAVASCRIPT, GO, RUST, JAVA) and edit.edit.role != "pins"
+        return edit.path in self.routes or not (is_traced and self.routes) or self.reads_tree
 
     @property
     def _tests(self) -> list[str]:
@@ -137,15 +132,3 @@ class Scope:
         alone = len(self.test_files) == 1
         cases = [test for test in tests if not test.endswith(name) and (alone or name in test)]
         return [*cases[:MOST_TESTS]] or [None]
-
-    @cached_property
-    def _job_keys(self) -> list[JobKey]:
-        if (workflows := self.range.workflows) is None:
-            return []
-        try:
-            paths = workflows.of_run(self.run, self.job.name)
-            return [
-                key for path in paths for chain in workflows.matching(path, self.job.name) for key in chain
-            ]
-        except TooManyJobs:
-            return []
