@@ -22,7 +22,8 @@ _JOB = """SELECT run_id, platform_id, jobs.attempt, name, sha, runs.at
     FROM jobs JOIN runs ON runs.id = run_id WHERE jobs.id = ?"""
 # The test's own result decides. Without one, the same job must have been green.
 _PASSED_UNCHANGED = """
-    SELECT jobs.url FROM runs JOIN jobs ON run_id = runs.id AND platform_id = :platform_id
+    SELECT jobs.url FROM runs INDEXED BY runs_by_sha CROSS JOIN jobs INDEXED BY jobs_by_run
+    ON run_id = runs.id AND platform_id = :platform_id
     LEFT JOIN results ON (test_id, results.run_kind, results.at, job_id) = (
         (SELECT id FROM tests WHERE platform_id = :platform_id AND name = :test),
         runs.run_kind, runs.at, jobs.id

@@ -43,12 +43,13 @@ def sweep(session: Session, ref: RepoRef) -> list[Refresh]:
     return [Refresh(place=ref, pr=pr, as_of=now) for pr in list(dict.fromkeys(due))[:MOST_REFRESHES]]
 
 
-def has_run_since(github: GitHub, sha: str, looked: datetime) -> bool:
-    """A run of the commit has ended, or started, since then."""
+def has_run_since(github: GitHub, sha: str, looked: datetime, *, or_going: bool = False) -> bool:
+    """A run of the commit has ended since then."""
     since = looked.replace(microsecond=0)  # GitHub's times are in whole seconds.
     return any(
         run["event"] in CI_EVENTS and datetime.fromisoformat(run["updated_at"]) >= since
         for run in github.items("actions/runs", "workflow_runs", head_sha=sha)
+        if or_going or run["status"] == "completed"
     )
 
 
@@ -82,9 +83,9 @@ def _open_pulls(github: GitHub, history: History) -> dict[int, Json]:
 def _what_changed(github: GitHub, pull: Json, last: PostedGate) -> str | None:
     if pull["base"]["ref"] != last.base_branch:
         return "The PR has another base branch, and is being judged"
-    return (
-        "CI has run again, and is being judged" if has_run_since(github, last.gates[0].sha, last.at) else None
-    )
+    head = last.gates[0]
+    has_run = has_run_since(github, head.sha, last.at, or_going=head.state == "success")
+    return "CI has run again, and is being judged" if has_run else None
 
 
 def _has_waited(last: PostedGate, now: datetime) -> bool:

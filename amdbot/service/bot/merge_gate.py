@@ -7,12 +7,18 @@ from datetime import UTC, datetime
 
 from amdbot.errors import AmdbotError
 from amdbot.history.verdicts import PostedGate
-from amdbot.model import BRANCH_EVENTS, GateState, MergeGate, Run
+from amdbot.model import BRANCH_EVENTS, GateState, MergeGate, PullRequest, Run
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.result import Triage
 from amdbot.prose import code
 from amdbot.providers.github.actions.runs import list_runs
-from amdbot.providers.github.forge.merge_gate import GateStatus, description_of, post_gate, read_gate
+from amdbot.providers.github.forge.merge_gate import (
+    GateStatus,
+    description_of,
+    post_gate,
+    pulls_with_other_bases,
+    read_gate,
+)
 from amdbot.providers.threads import concurrently
 from amdbot.service.bot.events import CI_EVENTS
 from amdbot.service.bot.session import Session
@@ -32,19 +38,31 @@ def post(session: Session, triage: Triage, *, held: bool) -> bool:
     report, pull = triage.report, triage.evidence.snapshot.pr
     if pull is None or not is_on(session):
         return True
-    comment = session.forge.find_report(pull.number) if report.merge_gates else None
-    url = comment.url if comment else pull.url
-    posted = [_post_one(session, triage, gate, url, held=held) for gate in report.merge_gates]
-    with open_history(session.settings, session.forge.repo) as history:
-        if not posted:
+    if not pull.open:
+        with open_history(session.settings, session.forge.repo) as history:
             history.verdicts.remove_gate(pull.number)
-            return True
+        return True
+    comment = session.forge.find_report(pull.number)
+    gates = report.merge_gates or [MergeGate(sha=pull.head_sha, state="pending", text=FAILED_LOOK)]
+    gates = [_unless_shared(session, triage, pull, gate) for gate in gates]
+    posted = [_post_one(session, triage, gate, (comment or pull).url, held=held) for gate in gates]
+    with open_history(session.settings, session.forge.repo) as history:
         at, last = report.generated_at, history.verdicts.gates(pull.number).get(pull.number)
         since = last.since if last and last.gates == posted else at
         history.verdicts.save_gate(
             PostedGate(pr=pull.number, base_branch=pull.base_branch, gates=posted, at=at, since=since)
         )
-    return posted == report.merge_gates
+    return all(gate.text != FAILED_LOOK for gate in posted)
+
+
+def _unless_shared(session: Session, triage: Triage, pull: PullRequest, gate: MergeGate) -> MergeGate:
+    """A status is the commit's. What one base branch clears, such as a stack's lower PR, another may not."""
+    if (gate.state, gate.sha, triage.report.verdict == "green") != ("success", pull.head_sha, False):
+        return gate
+    if others := pulls_with_other_bases(session.github, pull):
+        text = f"PR {others[0]} has the same commit and another base branch, so no clearance holds for both"
+        return MergeGate(sha=gate.sha, state="failure", text=text)
+    return gate
 
 
 def _post_one(session: Session, triage: Triage, gate: MergeGate, url: str, *, held: bool) -> MergeGate:

@@ -88,7 +88,7 @@ def _not_run(runs: list[Run], profile: Profile) -> list[str]:
         name.lower()
         for run in runs
         # What a dispatch tests depends on its inputs, which GitHub does not give.
-        if run.event != "workflow_dispatch" and any(job.state in ("passed", "failed") for job in run.jobs)
+        if run.event != "workflow_dispatch" and any(job.state != "skipped" for job in run.jobs)
         for name in (run.workflow, run.workflow_path or "", (run.workflow_path or "").rpartition("/")[2])
     }
     return [name for name in profile.merge_gate.workflows if not name or name.lower() not in ran]

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from amdbot.errors import AmdbotError
-from amdbot.model import GATE_CHECK, GateState, Issue
+from amdbot.model import GATE_CHECK, GateState, Issue, PullRequest
 from amdbot.providers.errors import Refused
 from amdbot.providers.github.client import Client
 
@@ -48,6 +48,14 @@ def post_gate(github: Client, sha: str, state: GateState, text: str, url: str | 
             f"The merge gate cannot be posted: {github.login} may not set commit statuses in {github.repo}. "
             "Grant statuses:write, which an account has only with write access"
         ) from None
+
+
+def pulls_with_other_bases(github: Client, pull: PullRequest) -> list[int]:
+    """The open ones with this one's head commit. A commit's own list lacks those from forks."""
+    head = f"{pull.head_repo.partition('/')[0]}:{pull.head_branch}"
+    listed = github.items("pulls", head=head, state="open") + github.items(f"commits/{pull.head_sha}/pulls")
+    same = (each for each in listed if (each["state"], each["head"]["sha"]) == ("open", pull.head_sha))
+    return sorted({each["number"] for each in same if each["base"]["ref"] != pull.base_branch})
 
 
 def get_issue(github: Client, number: int) -> Issue | None:

@@ -166,7 +166,9 @@ def _choose_tests(
         fitting = exact or [(f, test) for f, test in failing if named.after.lower() in test.lower()]
     if len({(failure.fingerprint, test.without_parameters) for failure, test in fitting}) == 1:
         return fitting[0][0], [test for _, test in fitting]
-    session.reply(ask, "which_test", job=job, issue=named.issue, failing=fitting or failing, none=not fitting)
+    session.reply(
+        ask, "which_test", job=job, issue=named.issue, failing=fitting or failing, unnamed=not fitting
+    )
     return None
 
 
