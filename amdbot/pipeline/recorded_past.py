@@ -64,6 +64,7 @@ class RecordedPast(Past):
         """An older release's reading of a failure cannot be compared, so that log is read again."""
         with open_history(self._settings, self._forge.repo) as history:
             stored = {job.id: reading for job in jobs if (reading := history.reading(job.id))}
+        stored = {job_id: each for job_id, each in stored.items() if not each.retryable}
         return {job_id: each for job_id, each in stored.items() if each.signatures or not each.failures}
 
     def add_facts(self, evidence: Evidence, base_runs: list[Run], readings: dict[Id, LogReading]) -> Evidence:
@@ -121,9 +122,9 @@ class RecordedPast(Past):
         pr, repo = self._snapshot.pr, self._forge.repo.lower()
         branch = pr.base_branch if pr else self._snapshot.default_branch
 
-        def on_base(workflow_id: Id | None, before: datetime | None) -> list[Run]:
+        def on_base(workflow_id: Id | None, before: datetime | None, sha: str | None = None) -> list[Run]:
             listed = self._ci.list_runs(
-                branch=branch, workflow_id=workflow_id, created_before=before, limit=LISTED_RUNS
+                branch=branch, sha=sha, workflow_id=workflow_id, created_before=before, limit=LISTED_RUNS
             )
             return [
                 other for other in listed if other.event in BRANCH_EVENTS and other.head_repo.lower() == repo
@@ -133,7 +134,11 @@ class RecordedPast(Past):
         for workflow_id in (run.workflow_id, None):
             if listed := on_base(workflow_id, None):
                 oldest, then = listed[-1].created_at, run.created_at
-                return listed + (on_base(workflow_id, then) if oldest and then and oldest > then else [])
+                listed += on_base(workflow_id, then) if oldest and then and oldest > then else []
+                # A head that is tested as it is may have left the branch long before these.
+                start = run.tests_head and self._snapshot.change and self._snapshot.change.base_sha
+                is_listed = not start or any(other.sha == start for other in listed)
+                return listed if is_listed else listed + on_base(workflow_id, None, start or None)
         return []
 
     def _with_jobs(self, runs: list[Run], known: list[Run]) -> list[Run]:
