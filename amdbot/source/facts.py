@@ -24,6 +24,7 @@ from amdbot.model import (
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.merged import MergedTree
 from amdbot.source.git.tree import Tree
+from amdbot.source.inputs.step_facts import with_steps
 from amdbot.source.inputs.without_workflow import guess_inputs
 from amdbot.source.parse.comments import is_comment_only
 from amdbot.source.parse.file_change import FileChange
@@ -80,7 +81,8 @@ def examine(
         edits = [_least_harmless(*both) for both in zip(edits, builder.edits, strict=True)]
     failed = (job for run in runs for job in run.jobs if job.state in RED_STATES and job.id in readings)
     own = own_packages(codebase) if codebase and any(readings[job.id].packages for job in failed) else []
-    return facts.model_copy(update={"jobs": jobs, "edits": edits, "own_packages": own})
+    facts = facts.model_copy(update={"jobs": jobs, "edits": edits, "own_packages": own})
+    return with_steps(facts, runs, head, profile) if head and profile.steps.files else facts
 
 
 def _on_merge(tree: MergedTree, profile: Profile, cache: BlobCache) -> "_JobFactsBuilder":
