@@ -139,6 +139,8 @@ def _settle(standing: Standing) -> NextStep | None:
 
 
 def _open_red_check(standing: Standing) -> NextStep | None:
+    for job in standing.unread_checks:
+        return NextStep(kind="inspect", text=f"See why {code(job.name)} failed.", url=job.url)
     for check in standing.red_checks:
         return NextStep(
             kind="inspect", text=f"See why the required check {code(check.name)} failed.", url=check.url
