@@ -57,7 +57,7 @@ class Budget:
 
     def note(self, key: str, jobs: int, run: Run | None = None) -> None:
         with open_history(self.settings, self.repo) as history:
-            write_start(history.db, Start(key, self.sha, jobs, time.time(), run and run.id))
+            write_start(history.db, Start(key, self.sha, jobs, time.time(), run.id if run else None))
 
     def _check(self, history: History, jobs: int) -> None:
         of_commit, of_day = jobs_started(history.db, self.sha, time.time() - DAY)

@@ -29,7 +29,7 @@ LINKED = CIRCUMSTANTIAL | {Kind.CALLS, Kind.LINK_UNKNOWN}
 HINTS = {Kind.CHANGED_FILE, Kind.NAMED_FILE, Kind.NEAR_DIFF, Kind.MAYBE_INPUT, Kind.DISTANT_CALLER}
 
 # Kinds that point away from it.
-ON_BASE = {Kind.BASE_FAILURE, Kind.FIXED_ON_BASE}
+ON_BASE = {Kind.BASE_FAILURE, Kind.FIXED_ON_BASE, Kind.CONTROL_FAILED}
 ELSEWHERE = {
     Kind.FLAKY_ON_BASE,
     Kind.OTHER_PRS,
@@ -60,7 +60,9 @@ UNLIKE_BASE = {
     Kind.STALE_BASE_FAILURE,
 }
 """The base branch fails too, but not provably in this way."""
-EXPLAIN_A_DOUBT = UNLIKE_BASE | DOUBTS | {Kind.MAY_READ_TEXT, Kind.PASSED_ON_BASE}
+EXPERIMENTS = {Kind.CONTROL_PASSED, Kind.INCONCLUSIVE}
+"""Each says what an experiment has left open."""
+EXPLAIN_A_DOUBT = UNLIKE_BASE | DOUBTS | EXPERIMENTS | {Kind.MAY_READ_TEXT, Kind.PASSED_ON_BASE}
 """Each tells the reader of an open row more than that nothing decides it."""
 
 
@@ -71,6 +73,8 @@ class Rule(NamedTuple):
 
 
 TABLE = [
+    # An older commit failed so, and the base commit does not.
+    Rule("possibly", {Kind.CONTROL_PASSED, Kind.ONLY_WITH_CHANGE}, ON_BASE),
     # The PR works on what is already broken, and may have added to it.
     Rule("possibly", ON_BASE, OWN_WORK),
     Rule("unlikely", ON_BASE),
@@ -96,6 +100,15 @@ _WORST_FIRST: list[Related] = ["likely", "possibly", "unknown", "unlikely"]
 
 
 def decide(reasons: list[Reason]) -> tuple[Related, list[Reason]]:
+    """Experiments decide what the table leaves open, or else say first what they lack."""
+    verdict, reasons = _look_up(reasons)
+    if verdict != "possibly":
+        return verdict, reasons
+    reasons = sorted(reasons, key=lambda reason: reason.kind not in {*EXPERIMENTS, Kind.ONLY_WITH_CHANGE})
+    return "likely" if reasons and reasons[0].kind == Kind.ONLY_WITH_CHANGE else verdict, reasons
+
+
+def _look_up(reasons: list[Reason]) -> tuple[Related, list[Reason]]:
     """The first rule that fits gives the verdict, and the reasons that it used move to the front."""
     kinds = {reason.kind for reason in reasons}
     for verdict, one_of, and_one_of in TABLE:

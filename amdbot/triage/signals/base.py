@@ -2,11 +2,12 @@
 
 from itertools import groupby
 
-from amdbot.config import matches
 from amdbot.model import Kind, Reason, Trait
 from amdbot.prose import code, listing
 from amdbot.triage.case import Case, cite, name_of_base
 from amdbot.triage.controls import Control
+from amdbot.triage.experiments.results import is_current
+from amdbot.triage.experiments.weighing import Weighing
 from amdbot.triage.signals.at_pr import best_route
 from amdbot.triage.signals.environment import pins_only_linters
 
@@ -67,6 +68,9 @@ def _inherited(case: Case, control: Control) -> Reason:
     if not case.failure.specific and case.job_facts.inputs:
         text = f"It stopped at the same place on {base}, but with no message, and the job's inputs changed"
         return cite(Kind.VAGUE_BASE_FAILURE, text, control, "neither")
+    if case.tightly_linked and (weighing := Weighing(case)).base_flakes and weighing.may_be_luck:
+        text = f"It {_rate(case, controls.same(controls.on_base))}, so that run may have failed by luck"
+        return cite(Kind.FLAKY_ON_BASE, text, control, "away")
     paths = controls.paths_between(control)
     # To be guilty, a change would have to undo a fix that came in between.
     is_lasting = len(controls.same(earlier[:IN_A_ROW] + controls.after[-1:])) >= IN_A_ROW
@@ -178,30 +182,22 @@ def passed_on_base(case: Case) -> Reason | None:
     latest = controls.at_base_commit or controls.before[:1] or controls.after[-1:]
     if not latest or any(control.failed for control in latest):
         return None
-    passed, is_current = f"It passed on {name_of_base(latest[0])}", _is_current(case, latest[0])
-    if is_current and (link := _link(case)):
+    passed, is_exact = f"It passed on {name_of_base(latest[0])}", is_current(case, latest[0])
+    if is_exact and (link := _link(case)):
         return cite(Kind.NEW_FAILURE, f"{passed}, and {link}", latest[0], "at_pr")
     involved = {
         *case.facts.test_files,
         *(hit.path for hit in case.facts.frames),
         *(call.path for call in case.facts.calls),
     }
-    if not is_current and (moved := involved.intersection(controls.paths_between(latest[0]) or [])):
+    if not is_exact and (moved := involved.intersection(controls.paths_between(latest[0]) or [])):
         text = f"{passed}, but {listing(sorted(moved))} has changed there since, with no result yet"
         return cite(Kind.BASE_MOVED, text, latest[0], "away")
-    if not is_current:
+    if not is_exact:
         passed += ", but not at the commit that this run was merged with"
     elif case.facts.isolated:
         passed += f", but the test runs nothing that {case.changer} changes"
     return cite(Kind.PASSED_ON_BASE, passed, latest[0], "neither")
-
-
-def _is_current(case: Case, control: Control) -> bool:
-    """Nothing but docs lies between that run's commit and the base commit."""
-    paths = case.controls.paths_between(control)
-    return control in case.controls.at_base_commit or (
-        paths is not None and all(matches(path, case.profile.paths.docs) for path in paths)
-    )
 
 
 def _link(case: Case) -> str | None:
@@ -211,14 +207,6 @@ def _link(case: Case) -> str | None:
         return None
     set_up = next((item for item in case.job_facts.inputs if item.direct), None)
     in_reach = set_up or best_route(case) or any(case.changes_code(hit.path) for hit in case.facts.frames)
-    attempts = controls.on_other_attempts
-    if (
-        attempts
-        and all(c.failed for c in attempts)
-        and controls.same(attempts)
-        and (in_reach or case.tightly_linked)
-    ):
-        return f"has failed on all {len(attempts) + 1} attempts with the change"
     if failure.threshold and failure.threshold.margin < NOISE_MARGIN:
         return None
     record = controls.up_to_base_commit

@@ -7,6 +7,7 @@ from amdbot.model import Job, Kind, Reason, Trait
 from amdbot.prose import code
 from amdbot.triage.case import Case, cite, name_of_base, stopped_step
 from amdbot.triage.controls import Control
+from amdbot.triage.experiments.weighing import is_same_merge
 from amdbot.triage.signals.environment import stopped_in_setup
 
 FEWEST_FIGURES = 5
@@ -56,7 +57,7 @@ def passed_on_another_attempt(case: Case) -> Reason | None:
                 kind=Kind.PASSED_ON_RETRY, text=text, points="away", url=job.url, at=job.completed_at
             )
     for control in case.controls.on_other_attempts:
-        if control.result.test and not control.failed:
+        if control.result.test and not control.failed and is_same_merge(case, control.result.job_id):
             text = f"The same commit passed this test on attempt {control.result.attempt}"
             return cite(Kind.PASSED_ON_RETRY, text, control, "away")
     return None
@@ -73,7 +74,9 @@ def may_have_made_it_flaky(case: Case) -> Reason | None:
 def _did_the_same_work(case: Case, other: Job) -> bool:
     """A job is green too when a missing label made it skip its tests."""
     step = stopped_step(case.job)
-    return not any(step and s.name == step.name and s.conclusion != "success" for s in other.steps)
+    return is_same_merge(case, other.id) and not any(
+        step and s.name == step.name and s.conclusion != "success" for s in other.steps
+    )
 
 
 def failed_before(case: Case) -> Reason | None:
