@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from amdbot.model import (
     Coverage,
+    Experiment,
     Failure,
     Group,
     JobLink,
@@ -20,8 +21,9 @@ from amdbot.model import (
     Report,
     Row,
     Usage,
+    Verdict,
 )
-from amdbot.prose import code, count
+from amdbot.prose import code, count, listing
 
 ICONS: dict[Related, str] = {"likely": "🔴", "possibly": "🟡", "unknown": "⚪", "unlikely": "🟢"}
 """In order of importance."""
@@ -34,6 +36,11 @@ SMOKE = {
     "fail": "❌ failed",
     "could_not_run": "⚪ could not run",
 }
+EXPERIMENTS_GOING = "Experiments, still going"
+EXPERIMENT_ICONS = {
+    "due": "▫️", "waiting": "⏳", "running": "⏳", "blocked": "🚫",
+    "passed": "✅", "failed": "❌", "none": "⚪",
+}  # fmt: skip
 COVERAGE = {
     "passed": "✅ passed",
     "failed": "❌ failed",
@@ -60,7 +67,24 @@ _MOST_GROUPS = 8
 
 def verdict(report: Report) -> str:
     """A few fixed words, for a title."""
-    return " ".join(_VERDICTS[report.verdict]).format("PR" if report.pr else "change")
+    return verdict_of(report.verdict, "PR" if report.pr else "change")
+
+
+def verdict_of(verdict: Verdict, subject: str) -> str:
+    return " ".join(_VERDICTS[verdict]).format(subject)
+
+
+def experiment(each: Experiment) -> str:
+    what = listing(each.tests, 2) + " in " if each.tests else ""
+    where = f"at the base commit {code(each.commit[:7])}" if each.kind == "control" else "with the change"
+    cost = (
+        "" if each.state in ("done", "blocked") else f", about {count(each.runner_minutes, 'runner-minute')}"
+    )
+    return f"a {each.kind} of {what}{code(each.job, 120)} {where}{cost}." + f" {each.text}." * bool(each.text)
+
+
+def decided(job: str, failure: JudgedFailure) -> str:
+    return f"{code(job)}: {failure.summary or code(failure.headline.text)}. {failure.reasons[0].text}."
 
 
 def heading(report: Report) -> str:

@@ -143,6 +143,31 @@ class Rerun(AskWorkflow, RerunPlan):
     kind: Literal["rerun"] = "rerun"
 
 
+class Settle(AskWorkflow):
+    kind: Literal["settle"] = "settle"
+    sha: str
+
+
+class SettleUnasked(Task):
+    """Those of one PR take turns, so the later ones find the work done."""
+
+    queue = "workflows"
+    kind: Literal["settle_unasked"] = "settle_unasked"
+    pr: int
+    sha: str
+    cause: str
+    """The run and attempt that failed."""
+    at: datetime
+
+    @property
+    def subject(self) -> str:
+        return f"{self.pr}-{self.cause}"
+
+    @property
+    def partition(self) -> str:
+        return f"{self.place.repo}#{self.pr}"
+
+
 class Smoke(AskTask):
     kind: Literal["smoke"] = "smoke"
     sha: str
@@ -224,7 +249,7 @@ class Journal(Protocol):
 
 STORED: TypeAdapter[Task] = TypeAdapter(
     Annotated[
-        Admit | Answer | Apologise | Rerun | Smoke | Refresh | RunEnded | RunStarted,
+        Admit | Answer | Apologise | Rerun | Settle | SettleUnasked | Smoke | Refresh | RunEnded | RunStarted,
         Field(discriminator="kind"),
     ]
 )

@@ -7,6 +7,7 @@ from amdbot.monitor.sync import sync
 from amdbot.pipeline.posting import text_of
 from amdbot.pipeline.stamps import read_stamp
 from amdbot.providers.github import GitHub, connect
+from amdbot.render.wording import EXPERIMENTS_GOING
 from amdbot.service.bot.gate_sweep import has_run_since
 from amdbot.service.bot.session import Session
 from amdbot.service.settings import BotSettings
@@ -41,4 +42,7 @@ def fill_history(settings: BotSettings, ref: RepoRef) -> None:
 def _is_stale(github: GitHub, pr: int, sha: str) -> bool:
     if (report := github.find_report(pr)) is None:
         return False
-    return has_run_since(github, sha, read_stamp(text_of(report))[0].time)
+    # A control is a run of the base branch, whose end names no PR.
+    return f"#### {EXPERIMENTS_GOING}" in report.body or has_run_since(
+        github, sha, read_stamp(text_of(report))[0].time
+    )

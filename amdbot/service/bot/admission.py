@@ -3,8 +3,8 @@
 import logging
 
 from amdbot.providers.errors import tolerating
+from amdbot.service.bot.commands import VERBS
 from amdbot.service.bot.session import Session
-from amdbot.service.bot.verbs import VERBS
 from amdbot.service.tasks import Admit, Answer, Ask, Task
 
 log = logging.getLogger(__name__)

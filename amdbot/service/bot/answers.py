@@ -3,8 +3,8 @@
 from importlib import import_module
 
 from amdbot.service.bot import smoke
+from amdbot.service.bot.commands import VERBS
 from amdbot.service.bot.session import Session
-from amdbot.service.bot.verbs import VERBS
 from amdbot.service.tasks import Answer, Apologise, Task
 
 

@@ -1,17 +1,60 @@
-"""Finds the commands in a comment, read as GitHub shows it: quotations and code hold none."""
+"""Lists the commands, and finds them in a comment read as GitHub shows it: quotations and code hold none."""
 
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from amdbot.service.bot.verbs import VERBS
 from amdbot.service.tasks import Command
 
+
+class Verb(NamedTuple):
+    module: str
+    """Under `amdbot.service.bot`. It is imported when the command is answered."""
+    does: str
+    """For `help`."""
+    who: Literal["anyone", "author", "writers"]
+    """`author` includes writers. A writers' command is carried out once, and only on an open PR."""
+    arguments: str = ""
+    """As `help` shows them. With any, the rest of the line is `ask.command.argument`."""
+
+
+VERBS = {
+    "ci-status": Verb(
+        "verbs.status",
+        "Posts or updates the report: did this PR break CI, was the change tested, what next",
+        "author",
+    ),
+    "explain": Verb(
+        "verbs.explain", "One red job in full, by its name, some of its words or its link", "author", "JOB"
+    ),
+    "rerun": Verb("verbs.rerun", "Reruns the failures judged unrelated, once their run has ended", "writers"),
+    "settle": Verb(
+        "verbs.settle", "Repeats the jobs of open rows, and runs them without the change", "writers"
+    ),
+    "bisect": Verb(
+        "verbs.bisect",
+        "Finds the commit of the default branch that caused a failure which this PR inherits",
+        "writers",
+        "[BREAK]",
+    ),
+    "smoke": Verb(
+        "smoke", "Runs `jit-build`, `transform-parity` or `gemm-parity` on this commit", "writers", "[NAME]"
+    ),
+    "known": Verb(
+        "verbs.known",
+        "Ties one test with its error to an open issue, which clears it for a time. Alone, it lists them",
+        "writers",
+        "[JOB ISSUE]",
+    ),
+    "wrong": Verb("verbs.wrong", "Disputes a job's verdict, and withdraws its clearance", "author", "JOB"),
+    "forget": Verb("verbs.forget", "Withdraws a known issue, or a job's dispute", "writers", "ISSUE or JOB"),
+    "help": Verb("", "This table", "anyone"),
+}
 COMMON_HANDLE = "amd-bot"
 """Answered beside the bot's own name, and never suggested: the account may be anyone's."""
 MOST_NAMES = 10

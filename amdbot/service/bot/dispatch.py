@@ -17,7 +17,7 @@ from amdbot.service import metrics
 from amdbot.service.bot import admission, answers, reports, run_starts, runs, smoke
 from amdbot.service.bot.flow import Flow
 from amdbot.service.bot.session import Session
-from amdbot.service.bot.verbs import rerun
+from amdbot.service.bot.verbs import rerun, settle
 from amdbot.service.logs import scrub
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import Apologise, AskTask, Journal, Outcome, RepoRef, Task
@@ -29,9 +29,13 @@ HANDLERS: dict[str, Callable[[Session, Any], list[Task]]] = {
     "smoke": smoke.start,
     "refresh": reports.refresh,
     "run_started": run_starts.run_started,
-    "run_ended": runs.run_ended,
+    "run_ended": lambda session, task: runs.run_ended(session, task) + settle.after_run(session, task),
 }
-WORKFLOWS: dict[str, Callable[[Flow, Any], None]] = {"rerun": rerun.workflow}
+WORKFLOWS: dict[str, Callable[[Flow, Any], None]] = {
+    "rerun": rerun.workflow,
+    "settle": settle.workflow,
+    "settle_unasked": settle.unasked_workflow,
+}
 LONGEST_BACKOFF = 600
 LONGEST_WAIT_IN_ACTION = 65
 APOLOGY_ATTEMPTS = 150
