@@ -213,7 +213,7 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
 
 
 def _is_hollow(run: Run, profile: Profile) -> bool:
-    """Every job that is named for tests was skipped."""
-    named = [job for job in run.jobs if "test" in job.name.rpartition(" / ")[2].lower()]
+    """Every job that is named for tests was skipped. Blocked ones are told of by name."""
+    named = [job for job in run.jobs if "test" in job.name.rpartition(" / ")[2].lower() and not job.blocked]
     tests = [job for job in named if not matches(job.name.lower(), profile.jobs.rollups)]
     return run.conclusion == "success" and bool(tests) and all(job.state == "skipped" for job in tests)
