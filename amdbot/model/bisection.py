@@ -16,7 +16,6 @@ class Probe(Value):
     """Only the break's own failure is `failed`."""
     number: int = 0
     """Tells it from other runs at the commit. It is 0 where no run was needed."""
-    whole_job: bool = False
     why: str = ""
     """Prose: what made it inconclusive, or made a run needless."""
     run_id: Id | None = None
@@ -59,6 +58,8 @@ class Bisection(Value):
     pr: int | None = None
     """The merged PR that brought the culprit."""
     probes: list[Probe] = []
+    counted_from: int = 0
+    """The probes before this one are of a way to run the job that was given up."""
     askers: list[Asker] = []
 
     @property

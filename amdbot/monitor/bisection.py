@@ -138,8 +138,8 @@ class Bisector:
         if step.probe is None:
             return self._conclude(found, state, step)
         if len(results) == MOST_INCONCLUSIVE and all(outcome == "inconclusive" for _, outcome in results):
-            text = f"Undecided: none of {len(results)} runs was conclusive. {state.probes[-1].why}"
-            return state.model_copy(update={"state": "undecided", "text": text})
+            text = f"Stopped: none of {len(results)} runs was conclusive. {state.probes[-1].why}"
+            return _started_over(state).model_copy(update={"state": "stopped", "text": text})
         state = state.model_copy(update={"text": progress(state, step), "confidence": step.confidence})
         sha = state.shas[step.probe]
         if self._lacks_tests(state, sha):
@@ -152,7 +152,6 @@ class Bisector:
             return state.model_copy(update={"text": f"{state.text}. {why}, so the next run waits"})
         else:
             probe = Probe(sha=sha, state="planned") if dry_run else self._start(found, state, sha)
-        probe = probe.model_copy(update={"whole_job": state.whole_job})
         return state.model_copy(update={"probes": [*state.probes, probe]})
 
     def _conclude(self, found: Break, state: Bisection, step: search.Step) -> Bisection:
@@ -160,9 +159,17 @@ class Bisector:
         lasting = state.state == "flake" and found.runs >= search.MANY_RUNS
         if lasting and not state.whole_job and self._dispatch(state.workflow, state.job).whole_job:
             # A test that keeps failing on the branch and passes alone may need the tests before it.
-            return state.model_copy(update={"state": "running", "whole_job": True})
-        pr = state.culprit and self.providers.forge.pull_of_commit(state.culprit.sha)
-        return state.model_copy(update={"pr": pr})
+            return _started_over(state).model_copy(update={"state": "running", "whole_job": True})
+        if (culprit := state.culprit) is None:
+            return state
+        forge, before = self.providers.forge, state.shas[step.answers[0] - 1]
+        was_run = any(probe.sha == before and probe.run_id for probe in state.probes)
+        if not was_run and not probes.adds_tests(forge.commit_change(culprit.sha), state.tests):
+            text = (
+                f"Undecided: {code(culprit.sha[:7])} moved or renamed the test, which may have failed before"
+            )
+            return state.model_copy(update={"state": "undecided", "culprit": None, "text": text})
+        return state.model_copy(update={"pr": forge.pull_of_commit(culprit.sha)})
 
     def _start(self, found: Break, state: Bisection, sha: str) -> Probe:
         dispatch, order = self._dispatch(state.workflow, state.job), self._order(found, state, sha)
@@ -174,7 +181,7 @@ class Bisector:
         """A run that a PR's experiment started serves too, unless it is older than the break."""
         ci, dispatch = self.providers.ci, self._dispatch(state.workflow, state.job)
         tests = () if state.whole_job else _ordered(state.tests)
-        taken = [p.number for p in state.probes if (p.sha, p.whole_job) == (sha, state.whole_job)]
+        taken = [probe.number for probe in state.probes if probe.sha == sha]
 
         def is_fresh(order: JobOrder) -> bool:
             run = ci.find_jobs([order], dispatch).get(order) if isinstance(ci, JobStarter) else None
@@ -245,11 +252,15 @@ def _ordered(tests: list[TestId]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(test if is_plain_test(test) else test.without_parameters for test in tests))
 
 
+def _started_over(state: Bisection) -> Bisection:
+    return state.model_copy(update={"counted_from": len(state.probes)})
+
+
 def _results(state: Bisection) -> search.Results:
     return [
         (state.shas.index(probe.sha), probe.state)
-        for probe in state.probes
-        if probe.state not in ("planned", "running") and probe.whole_job == state.whole_job
+        for probe in state.probes[state.counted_from :]
+        if probe.state not in ("planned", "running")
     ]
 
 

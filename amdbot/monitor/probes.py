@@ -3,12 +3,14 @@
 import re
 from typing import NamedTuple
 
-from amdbot.model import Failure, Job, LogReading, TestId
+from amdbot.model import Change, Failure, Job, LogReading, TestId
 from amdbot.monitor.search import Outcome
 from amdbot.prose import code, count
 from amdbot.triage.compare import Comparer, Renames
 
 MOST_PACKAGES = 5
+
+_REMOVED_TEST = re.compile(r"^-[ \t]*(?:\w+ ){1,3}[tT]est\w*[(:]", re.M)
 
 
 class Finding(NamedTuple):
@@ -74,6 +76,13 @@ def is_defined(test: TestId, text: str) -> bool:
     """Whether the text of a test's file has the name of its function."""
     name = test.without_parameters.names[-1:]
     return not name or bool(re.search(rf"(?<!\w){re.escape(name[0])}(?!\w)", text))
+
+
+def adds_tests(change: Change, tests: list[TestId]) -> bool:
+    """A test that is only moved or renamed may have failed under its old name."""
+    files = [file for file in change.files if file.path in {test.file for test in tests}]
+    lost = any(_REMOVED_TEST.search(file.patch or "") for file in change.files)
+    return bool(files) and not lost and all(file.status != "renamed" for file in files)
 
 
 def changes_between(green: LogReading | None, red: LogReading) -> list[str]:

@@ -47,7 +47,10 @@ class Commits:
         return found[0] if found else None
 
     def files(self, commit):
-        return commit.files if commit.sha in self.made_up else self._git_diff(f"{commit.sha}^!")
+        """As GitHub gives them: for a merge, against its first parent."""
+        if commit.sha in self.made_up:
+            return commit.files
+        return self._git_diff(f"{commit.parent}..{commit.sha}" if commit.parent else f"{commit.sha}^!")
 
     def compare(self, base, head):
         """The merge base, the commits that only `head` has (oldest first), and their files."""

@@ -106,10 +106,12 @@ def test_a_run_that_says_nothing_of_the_failure_is_neither_red_nor_green(fake_gi
     assert [why in probe.why for probe in search.probes if probe.sha == broken.shas[4]] == [True, True]
 
 
-def test_a_dispatch_that_never_works_is_given_up_early(fake_github):
+def test_a_dispatch_that_never_works_is_given_up_until_someone_asks_again(fake_github):
     broken = Broken(fake_github)
     broken.result = lambda at, job: OTHER
-    assert step().state == "undecided" and len(broken.probed) == bisection.MOST_INCONCLUSIVE
+    assert step().state == "stopped" and len(broken.probed) == bisection.MOST_INCONCLUSIVE
+    broken.result = broken.truth
+    assert step().culprit.sha == broken.shas[5]
 
 
 def test_no_run_is_started_twice_after_a_kill_or_a_lost_answer(fake_github, monkeypatch):
@@ -158,10 +160,13 @@ def test_without_a_dispatch_workflow_it_says_what_to_set(fake_github):
         step()
 
 
-def test_a_merge_that_adds_a_failing_test_is_the_culprit_and_no_side_commit_is_run(fake_github, tmp_path):
+@pytest.mark.parametrize("keeps_old", [True, False])
+def test_a_merge_is_the_culprit_if_it_adds_a_failing_test_but_not_if_it_renames_one(
+    fake_github, tmp_path, keeps_old
+):
     project = Project(tmp_path / "project")
     project.branch("side", {"pkg/cache.py": BROKEN})
-    project.commit({"tests/test_cache.py": TEST.replace("test_evict", "test_new")})
+    project.commit({"tests/test_cache.py": TEST * keeps_old + TEST.replace("test_evict", "test_new")})
     project.git("checkout", "main")
     project.commit({"pkg/a.py": "a = 1\n"})
     project.git("merge", "--no-ff", "--message", "Merge pull request #9 from side", "side")
@@ -173,5 +178,6 @@ def test_a_merge_that_adds_a_failing_test_is_the_culprit_and_no_side_commit_is_r
     repo.run(sha=last).job("unit", "failure", log=red)
     fake_github.runners.execute = lambda job: ("failure", red)
     search = step()
-    assert len(search.commits) == 3 and search.culprit.sha == merge
+    assert len(search.commits) == 3 and merge[:7] in search.text
+    assert (search.state, bool(search.culprit)) == ("culprit" if keeps_old else "undecided", keeps_old)
     assert {job.run.inputs["sha"] for job in fake_github.runners.started} <= {merge, last}
