@@ -13,10 +13,10 @@ from functools import partial
 import torch
 from triton.testing import do_bench
 
-from kernels_smoke import transform_cases as cases
 from kernels_smoke.device import find_gpu
-from kernels_smoke.impl import load
-from kernels_smoke.transform_cases import Case
+from kernels_smoke.parity import transform_cases as cases
+from kernels_smoke.parity.impl import load
+from kernels_smoke.parity.transform_cases import Case
 
 CASES = [
     Case(2051, rows=1),

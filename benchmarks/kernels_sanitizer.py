@@ -14,11 +14,13 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from kernels_smoke import gemm_parity, topk_parity, transform_cases
+from kernels_smoke import topk_parity
 from kernels_smoke.build import Builder
 from kernels_smoke.device import find_gpu
 from kernels_smoke.jit_build import GROUP_TOPKS, KERNEL, KERNELS
 from kernels_smoke.kernels import gemm, transform
+from kernels_smoke.parity import gemm as gemm_parity
+from kernels_smoke.parity import transform_cases
 from kernels_smoke.process import Workspace
 from kernels_smoke.toolchain import find_compiler
 

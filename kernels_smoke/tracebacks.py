@@ -6,6 +6,7 @@ from types import TracebackType
 
 from kernels_smoke.result import MAX_OUTPUT, CouldNotRun, Failed, Stop
 
+_OUR_PACKAGES = (__package__, f"{__package__}.parity")
 _NEEDS_GPU = "this code needs a GPU, and a build of torch for it"
 _REMEDIES = {
     **dict.fromkeys(
@@ -45,7 +46,7 @@ def explain(error: BaseException) -> Stop:
 
 
 def _past_our_frames(frames: TracebackType | None) -> TracebackType | None:
-    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__package__") == __package__:
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frames = frames.tb_next
     return frames
 

@@ -4,7 +4,7 @@ from itertools import count
 
 import torch
 
-from kernels_smoke.gemm_parity import reference
+from kernels_smoke.parity.gemm import reference
 
 _launches = count(1)
 _buffers = {}

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from kernels_smoke.kernels.transform import transform_index_page_table_prefill as good_prefill
-from kernels_smoke.transform_cases import gather
+from kernels_smoke.parity.transform_cases import gather
 
 
 @triton.jit

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from kernels_smoke.impl import load
+from kernels_smoke.parity.impl import load
 from kernels_smoke.process import Workspace
 from kernels_smoke.result import Result
 from kernels_smoke.worker import Setup, Step, run_suite

@@ -119,6 +119,8 @@ CLASS = (
     IMPORTS + "class Index:\n    def forward_cuda(self, x): self._run(x)\n    def _run(self, x): top_k(x)\n"
 )
 STATIC = IMPORTS + "class Plan:\n    @staticmethod\n    def fused(x): top_k(x)\n"
+PLAN = "from pkg.layers.index import Plan\n"
+NOT_YET = "    else: raise NotImplementedError\n"
 SELECT = "from pkg.layers.index import select\ndef forward(x):\n    "
 
 
@@ -134,11 +136,11 @@ SELECT = "from pkg.layers.index import select\ndef forward(x):\n    "
         ({LAYER: CLASS + "    def forward_hip(self, x): other(x)\n"}, "kept off"),
         ({LAYER: CLASS + "    def forward_hip(self, x): self.forward_cuda(x)\n"}, "loaded"),
         ({LAYER: CLASS + "    def __init__(self): assert is_cuda()\n"}, "kept off"),
-        ({LAYER: STATIC, MODEL: "from pkg.layers.index import Plan\nPlan.fused(1)\n"}, "loaded"),
-        ({LAYER: STATIC, MODEL: "from pkg.layers.index import Plan\nPlan()\nif _is_cuda: Plan.fused(1)\n"}, "kept off"),
+        ({LAYER: STATIC, MODEL: PLAN + "Plan.fused(1)\n"}, "loaded"),
+        ({LAYER: STATIC, MODEL: PLAN + "Plan()\nif _is_cuda: Plan.fused(1)\n"}, "kept off"),
         ({LAYER: PLAIN, MODEL: SELECT + "select(x)\n"}, "loaded"),
         ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n"}, "kept off"),
-        ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n    else: raise NotImplementedError\n"}, "loaded"),
+        ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n" + NOT_YET}, "loaded"),
         ({"pkg/layers/index_sm100.py": PLAIN}, "kept off"),
     ],
 )  # fmt: skip

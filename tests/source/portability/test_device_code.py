@@ -1,4 +1,4 @@
-"""Warp masks, inline PTX and intrinsics. The check and a real hipcc must refuse just the lines marked `// !`."""
+"""Masks, PTX and intrinsics. The check and a real hipcc must refuse just the lines marked `// !`."""
 
 import re
 import subprocess

@@ -1,0 +1,1 @@
+"""`transform-parity` and `gemm-parity`: kernels against references in torch."""
