@@ -12,7 +12,7 @@ import typer
 from amdbot.errors import AmdbotError
 
 COMMANDS = [
-    "triage", "explain", "demo", "rules", "sync", "history", "bisect",
+    "triage", "settle", "rerun", "explain", "demo", "rules", "sync", "history", "bisect",
     "serve", "action", "smoke", "portability", "doctor",
 ]  # fmt: skip
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from amdbot.config.breaks import Breaks
 from amdbot.config.experiments import Experiments
+from amdbot.config.merge_gate import MergeGateRules
 from amdbot.config.section import Section, matches
 from amdbot.config.steps import Steps
 
@@ -116,6 +117,8 @@ class Smoke(Section):
     workflow: str = "amdbot-smoke.yml"
     suggest: dict[str, list[str]] = {}
     """By smoke job, the files whose change calls for it."""
+    functions: dict[str, list[str]] = {}
+    """By parity job, the functions that `--git` looks for, where they do not have SGLang's names."""
 
 
 class Bot(Section):
@@ -127,11 +130,6 @@ class Bot(Section):
     reruns_per_commit: int = Field(2, ge=0, le=10)
     known_days: int = Field(14, ge=0, le=90)
     """How long a known issue lasts. With 0 there are none."""
-
-
-class MergeGateRules(Section):
-    workflows: list[str] = []
-    """The names or files of the workflows that every PR must have run. With none, there is no gate."""
 
 
 class Profile(Section):

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from amdbot.model import Report, Row
 from amdbot.prose import code, listing
-from amdbot.render import wording
+from amdbot.render import terminal_experiments, wording
 from amdbot.render.screen import Screen, linked, plain
 from amdbot.render.terminal_rows import block, table
 
@@ -122,6 +122,9 @@ def _findings(screen: Screen, report: Report) -> None:
     for finding in report.portability:
         place = code(f"{finding.path}:{finding.line}")
         screen.field(finding.level.capitalize(), screen.prose(f"{place}: {finding.text} {finding.fix}"))
+    if report.experiments:
+        screen.heading(Text("Experiments", "bold underline"))
+        terminal_experiments.show(report.experiments, screen.console)
     if report.smoke:
         screen.heading(Text("Smoke jobs", "bold underline"))
     for result in report.smoke:
