@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from kernels_smoke import formats
+from kernels_smoke.change import open_change
 from kernels_smoke.classify import classify
 from kernels_smoke.jit_build import Request, jit_build
 from kernels_smoke.process import Workspace
@@ -55,7 +56,10 @@ def _dispatch(options: argparse.Namespace, result: Result, workspace: Workspace)
         raise CouldNotRun("--base, --head and --profile describe a change, so they need --git DIR")
     if options.job == "jit-build":
         request = Request(options.source, options.include, options.define, options.arch, options.reproduce)
-        jit_build(result, workspace, request)
+        if options.git:
+            _jit_build_change(options, result, workspace, request)
+        else:
+            jit_build(result, workspace, request)
         return
     module = f"kernels_smoke.{options.job.replace('-', '_')}"
     if getattr(options, "reproduce", False):
@@ -65,6 +69,16 @@ def _dispatch(options: argparse.Namespace, result: Result, workspace: Workspace)
     # Triton chooses between interpreting and compiling once, at import, so this takes a second process.
     if finished:
         run_suite(result, workspace, f"{module}:amd_builds", options.impl)
+
+
+def _jit_build_change(
+    options: argparse.Namespace, result: Result, workspace: Workspace, request: Request
+) -> None:
+    request.validate()
+    with open_change(options.git, options.base, options.head, options.profile) as change:
+        from kernels_smoke.jit.change_build import Effort, build_change
+
+        build_change(result, workspace, change, request, Effort(options.sample, options.jobs, options.cache))
 
 
 def build_parser(prog: str) -> argparse.ArgumentParser:
@@ -82,13 +96,22 @@ def build_parser(prog: str) -> argparse.ArgumentParser:
         )
         return added
 
-    build = job("jit-build", "Compile kernels with hipcc and the JIT's flags, in a clean cache.")
+    build = job("jit-build", "Compile kernels with hipcc and the JIT's flags.")
     code = _add_change(build, "build the JIT modules that a change in this repository reaches")
     _add_list(code, "--source", "FILE", "your source or header, instead of the bundled kernel", type=Path)
     code.add_argument("--reproduce", action="store_true", help=_REPRODUCE)
     _add_list(build, "-I", "DIR", "an include folder", dest="include", type=Path)
     _add_list(build, "-D", "NAME[=VALUE]", "a macro", dest="define")
     build.add_argument("--arch", help="such as gfx942 (default: the GPU present, else hipcc's newest)")
+    effort = build.add_argument_group("with --git")
+    sample = "how many modules to build of those that only a header reaches (default: 24)"
+    effort.add_argument("--sample", type=_count, default=24, metavar="N", help=sample)
+    effort.add_argument(
+        "--jobs", type=_count, metavar="N", help="compilers at once (default: one for each core)"
+    )
+    effort.add_argument(
+        "--cache", type=Path, metavar="DIR", help="for results (default: amdbot's cache folder)"
+    )
 
     own = "your function, instead of the bundled kernel; MODULE may be a .py file"
     transform = job("transform-parity", "Compare page-table transforms with torch.gather.")
@@ -116,6 +139,12 @@ def _add_list(parser: argparse._ActionsContainer, flag: str, metavar: str, about
     parser.add_argument(
         flag, action="append", default=[], metavar=metavar, help=f"{about} (repeatable)", **more
     )
+
+
+def _count(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    raise argparse.ArgumentTypeError("must be a whole number above 0")
 
 
 def _seconds(text: str) -> float:

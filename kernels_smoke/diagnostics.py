@@ -1,23 +1,29 @@
 """Reads a compiler's errors: is the source wrong, or is this machine not equipped for it?"""
 
+import posixpath
 import re
+from dataclasses import dataclass, field
 
 from kernels_smoke.result import MAX_OUTPUT, CouldNotRun, Failed, Stop
 
 # Listed by name, so that a misspelt header stays the source's fault.
 NEWER_HEADERS = [
     *(f"hip/hip_{name}.h" for name in ("bf16", "fp8", "fp6", "fp4", "ext_ocp", "math_constants")),
+    *(f"hip/hip_{name}.h" for name in ("fp16", "bfloat16", "cooperative_groups", "complex", "ext")),
     *(f"hip/amd_detail/amd_hip_{name}.h" for name in ("bf16", "fp8")),
+    "hip/hiprtc.h",
     "format",
 ]
+_ROCM_LIBRARIES = """
+    amd_smi ck ck_tile hipblas hipblaslt hipcub hipfft hiprand hipsolver hipsparse hipsparselt hsa miopen rccl
+    rocblas rocfft rocm-core rocm_smi rocprim rocprofiler-sdk rocrand rocshmem rocsolver rocsparse roctracer
+    rocwmma thrust
+""".split()  # noqa: SIM905
 _PACKAGES = {
     "tvm": "pip install apache-tvm-ffi",
     "dlpack": "pip install apache-tvm-ffi",
     **dict.fromkeys(["torch", "ATen", "c10"], "pip install torch, and give its include folder with -I"),
-    **{
-        library: f"install ROCm's {library} development package"
-        for library in ("hipcub", "rocprim", "rocwmma", "hipblas", "hipblaslt", "rocblas", "rccl", "ck_tile")
-    },
+    **{library: f"install ROCm's {library} development package" for library in _ROCM_LIBRARIES},
 }
 _CURRENT_HIP = 7
 _NEEDS_CURRENT_HIP = re.compile(
@@ -29,9 +35,61 @@ _NEEDS_CURRENT_HIP = re.compile(
 _ERROR = re.compile(r"^.*\b(?:error|fatal)\b *:.*$", re.M)
 _MISSING = re.compile(r"'([^']+)' file not found|error: (\S+): No such file")
 _CUDA_HEADER = re.compile(
-    r"(?:cuda|cublas|curand|nv)\w*\.h$|(?:cuda|cub|cute|cutlass|nv)/|cooperative_groups[./]|mma\.h$"
+    r"(?:cuda|cublas|curand|nv)\w*\.h(?:pp)?$|(?:cuda|cub|cute|cutlass|flashinfer|nv)/|cooperative_groups[./]"
+    r"|(?:mma|math_constants)\.h$"
 )
 _CUDA_NAME = re.compile(r"'(?:cuda[A-Z]|CU[a-z_]|__nv_)\w*'")
+
+
+_CUDA_FEATURE = re.compile(r"constraint '.+' in asm|invalid instruction|mask must be a 64-bit")
+_DIAGNOSTIC = re.compile(
+    r"^(?:In file included from (?P<includer>.+):(?P<at>\d+):"
+    r"|(?:(?P<path>[^\s:][^:]*):(?P<line>\d+):(?:\d+:)? |\S+: )?"
+    r"(?P<kind>(?:fatal )?error|note): (?P<text>.*))$",
+    re.M,
+)
+
+Place = tuple[str, int]
+
+
+@dataclass
+class Error:
+    message: str
+    places: list[Place] = field(default_factory=list)
+    """Those with relative paths: its own, and those that it was instantiated or expanded from."""
+    is_own: bool = False
+    """It arose at the first place, and not in a header of the toolchain."""
+
+    @property
+    def is_cuda_only(self) -> bool:
+        """No template argument brings such an error about, and no ROCm lets it pass."""
+        return _names_cuda(self.message) or bool(_CUDA_FEATURE.search(self.message))
+
+
+def errors_in(output: str) -> list[Error]:
+    """Reads clang's diagnostics."""
+    errors: list[Error] = []
+    includers: list[Place] = []
+    for found in _DIAGNOSTIC.finditer(re.sub(r"(?m)^ +\d* \|.*\n", "", output)):
+        if found["includer"]:
+            includers[:0] = _relative(found["includer"], found["at"])
+            continue
+        places = _relative(found["path"], found["line"])
+        if found["kind"] != "note":
+            outer = includers if "file not found" in found["text"] else []
+            errors.append(Error(found["text"], places + outer, is_own=bool(places)))
+        elif errors and re.match("in instantiation|expanded from|called by|while|in call to", found["text"]):
+            errors[-1].places += places
+        includers = []
+    return errors
+
+
+def _relative(path: str | None, line: str) -> list[Place]:
+    return [(posixpath.normpath(path), int(line))] if path and not path.startswith(("/", "<")) else []
+
+
+def _names_cuda(line: str) -> bool:
+    return bool(_CUDA_HEADER.match(_missing_header(line)) or _CUDA_NAME.search(line))
 
 
 def first_error(output: str) -> str:
@@ -42,7 +100,7 @@ def first_error(output: str) -> str:
 def cuda_only_error(output: str) -> Failed | None:
     """A CUDA header or name is an error on every ROCm, however old this one is."""
     for line in _ERROR.findall(output):
-        if _CUDA_HEADER.match(_missing_header(line)) or _CUDA_NAME.search(line):
+        if _names_cuda(line):
             return Failed(line[:400], output[:MAX_OUTPUT])
     return None
 

@@ -30,6 +30,7 @@ def as_text(result: Result) -> str:
             continue  # The job stopped before its first check, and the summary says all that there is.
         lines += _check_lines(check, is_new=check.detail not in shown)
         shown.add(check.detail)
+    lines += [f"APART  {apart.name}\n      {apart.reason}" for apart in result.apart]
     lines += ["", f"{result.job}: {_LABELS[result.status]}: {result.summary}"]
     lines += [f"  {name + ':':<11}{value}" for name, value in _facts(result)]
     return _printable("\n".join(lines).lstrip())
@@ -44,6 +45,8 @@ def as_junit(result: Result) -> str:
     properties = _add(suite, "properties")
     for name, value in _facts(result):
         _add(properties, "property", name=name, value=value)
+    for apart in result.apart:
+        _add(properties, "property", name="apart", value=f"{apart.name}: {apart.reason}")
     for check in result.checks:
         case = _add(suite, "testcase", classname=result.job, name=check.name, time=check.seconds)
         if check.status == "pass":
@@ -60,6 +63,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         ("toolchain", result.toolchain or "none"),
         ("target", result.target or "none"),
         ("mode", _MODES[result.mode]),
+        *([("sample", result.sample)] if result.sample else []),
         *(("note", note) for note in result.notes),
     ]
 

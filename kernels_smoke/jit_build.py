@@ -1,11 +1,10 @@
 """The `jit-build` job: what to compile, and with which compilers."""
 
 import re
-from dataclasses import dataclass
-from importlib.util import find_spec
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kernels_smoke.build import Builder
+from kernels_smoke.build import Builder, installed_includes
 from kernels_smoke.process import Workspace
 from kernels_smoke.result import CouldNotRun, Result
 from kernels_smoke.toolchain import (
@@ -45,9 +44,28 @@ class Request:
     def flags(self) -> list[str]:
         return [f"-I{folder.absolute()}" for folder in self.includes] + [f"-D{name}" for name in self.defines]
 
+    def validate(self) -> None:
+        for source in self.sources:
+            if not source.is_file():
+                raise CouldNotRun(f"--source {source}: no such file")
+            if re.search(r'["\n]', str(source.absolute())):
+                raise CouldNotRun(
+                    f"--source {source}: #include cannot name a path with a quote or line break"
+                )
+        for folder in self.includes:
+            if not folder.is_dir():
+                raise CouldNotRun(f"-I {folder}: no such folder")
+        for define in self.defines:
+            if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", define):
+                raise CouldNotRun(f"-D {define}: give NAME or NAME=VALUE")
+        if self.arch is not None and not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*|sm_\d+[af]?", self.arch):
+            raise CouldNotRun(f"--arch {self.arch}: give a target such as gfx942 or sm_90")
+        if self.reproduce and (self.arch or "").startswith("sm_"):
+            raise CouldNotRun("the incident shows only under hipcc: give a gfx target, or no --arch")
+
 
 def jit_build(result: Result, workspace: Workspace, request: Request) -> None:
-    _validate(request)
+    request.validate()
     gpu = gpu_arch(workspace)
     compilers = _compilers(result, workspace, _targets(request, gpu))
     if all(compiler.name == "nvcc" for compiler in compilers):
@@ -63,22 +81,16 @@ def jit_build(result: Result, workspace: Workspace, request: Request) -> None:
             _build_bundled(result, builder, run=compiler.arch.partition(":")[0] == gpu)
 
 
-def _validate(request: Request) -> None:
-    for source in request.sources:
-        if not source.is_file():
-            raise CouldNotRun(f"--source {source}: no such file")
-        if re.search(r'["\n]', str(source.absolute())):
-            raise CouldNotRun(f"--source {source}: #include cannot name a path with a quote or line break")
-    for folder in request.includes:
-        if not folder.is_dir():
-            raise CouldNotRun(f"-I {folder}: no such folder")
-    for define in request.defines:
-        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", define):
-            raise CouldNotRun(f"-D {define}: give NAME or NAME=VALUE")
-    if request.arch is not None and not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*|sm_\d+[af]?", request.arch):
-        raise CouldNotRun(f"--arch {request.arch}: give a target such as gfx942 or sm_90")
-    if request.reproduce and (request.arch or "").startswith("sm_"):
-        raise CouldNotRun("the incident shows only under hipcc: give a gfx target, or no --arch")
+def hip_compilers(result: Result, workspace: Workspace, arch: str | None, gfx942_too: bool) -> list[Compiler]:
+    """For `--git`. Without `arch`, gfx942 is a second target where the change has code for it alone."""
+    if (arch or "").startswith("sm_"):
+        raise CouldNotRun("--git builds for ROCm: give a gfx target, or no --arch")
+    gpu = gpu_arch(workspace) or ""
+    [first] = _compilers(result, workspace, [arch or (gpu if gpu.startswith("gfx") else None)])
+    if arch or not gfx942_too or first.arch != "gfx950":
+        return [first]
+    result.target = "gfx950, gfx942"
+    return [first, replace(first, arch="gfx942")]
 
 
 def _targets(request: Request, gpu: str | None) -> list[str | None]:
@@ -116,7 +128,14 @@ def _build_bundled(result: Result, builder: Builder, *, run: bool) -> None:
 def _build_sources(result: Result, builder: Builder, sources: list[Path]) -> None:
     for source in sources:
         includes = [f"-I{folder}" for folder in _jit_includes(source)]
-        result.checks.append(builder.build(str(source), source, [*includes, "-c"])[0])
+        check, product = builder.build(str(source), source, [*includes, "-c"])
+        if check.status == "pass" and (unused := builder.uninstantiated(source, includes, product)):
+            remedy = "Use --git, which reads the loaders, or give a .cu that includes and instantiates it"
+            check.status, check.detail = (
+                "could_not_run",
+                f"it parses, but nothing instantiates {unused}. {remedy}",
+            )
+        result.checks.append(check)
     if result.having("pass"):
         result.notes.append(
             "Templates and device functions are compiled in full only where a kernel uses them."
@@ -124,11 +143,9 @@ def _build_sources(result: Result, builder: Builder, sources: list[Path]) -> Non
 
 
 def _jit_includes(source: Path) -> list[Path]:
-    """What the JIT adds by itself: the `include` beside the source's `csrc`, and tvm-ffi's with dlpack's."""
-    roots = [parent.parent for parent in source.resolve().parents if parent.name == "csrc"][:1]
-    if (ffi := find_spec("tvm_ffi")) and ffi.origin:
-        roots.append(Path(ffi.origin).parent)
-    return [root / "include" for root in roots if (root / "include").is_dir()]
+    """What the JIT adds by itself: the `include` beside the source's `csrc`, and tvm-ffi's."""
+    beside = [parent.with_name("include") for parent in source.resolve().parents if parent.name == "csrc"][:1]
+    return [folder for folder in beside + installed_includes() if folder.is_dir()]
 
 
 def _reproduce(result: Result, builder: Builder) -> None:

@@ -3,14 +3,21 @@
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import TypeVar
 
 from kernels_smoke.result import MAX_OUTPUT, CouldNotRun, Failed
 
 _MAX_READ_BYTES = 1_000_000
+_POLL_SECONDS = 0.2
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,8 @@ class Workspace:
 
     folder: Path
     timeout: float
+    cwd: Path | None = None
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
     @property
     def log(self) -> Path:
@@ -34,6 +43,7 @@ class Workspace:
                 child = subprocess.Popen(
                     command,
                     env=os.environ | {"TMPDIR": str(self.folder)} | env,
+                    cwd=self.cwd,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -51,14 +61,35 @@ class Workspace:
 
     def run(self, command: list[str], env: dict[str, str]) -> tuple[int, str]:
         """The exit code and the start of the output. A hang or a crash raises `Failed`."""
-        with self.start(command, env) as child, suppress(subprocess.TimeoutExpired):
-            child.wait(self.timeout)
+        with self.start(command, env) as child:
+            self._wait(child, Path(command[0]).name)
             with self.log.open(encoding="utf-8", errors="replace") as log:
                 output = log.read(_MAX_READ_BYTES)
             if child.returncode < 0:
                 raise self.crashed(Path(command[0]).name, child.returncode)
             return child.returncode, output
-        raise self.hung(Path(command[0]).name)
+
+    def _wait(self, child: "subprocess.Popen[bytes]", name: str) -> None:
+        deadline = time.monotonic() + self.timeout
+        while child.returncode is None:
+            if self.cancelled.is_set():
+                raise CancelledError
+            if time.monotonic() > deadline:
+                raise self.hung(name)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(min(_POLL_SECONDS, self.timeout))
+
+    def each(self, tasks: Iterable[Callable[["Workspace"], T]], at_once: int) -> list[T]:
+        """Runs tasks side by side, each in a folder of its own. An error or a signal stops them all."""
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                folders = ((task, Path(mkdtemp(prefix="build-", dir=self.folder))) for task in tasks)
+                running = [pool.submit(task, replace(self, folder=folder)) for task, folder in folders]
+                return [task.result() for task in running]
+            except BaseException:
+                self.cancelled.set()
+                pool.shutdown(cancel_futures=True)
+                raise
 
     def hung(self, what: str) -> Failed:
         return Failed(f"{what} hung: stopped after {self.timeout:g} s (see --timeout)", self._last_output())

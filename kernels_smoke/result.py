@@ -48,6 +48,9 @@ class Check:
     seconds: float = 0.0
     expected_failure: bool = False
     classified: dict[str, str] | None = None
+    path: str | None = None
+    line: int | None = None
+    """With `path`, the place in the repository that a failure points to."""
 
     def expecting(self, error: str) -> "Check":
         """As a stage of a reproduction, which passes only by failing with this error."""
@@ -58,6 +61,14 @@ class Check:
         return replace(self, status="fail", detail=f'expected "{error}", but got: {self.detail or "a pass"}')
 
 
+@dataclass(frozen=True)
+class Apart:
+    """Something that does not build, and that the change is not held to."""
+
+    name: str
+    reason: str
+
+
 @dataclass
 class Result:
     job: str
@@ -65,6 +76,9 @@ class Result:
     target: str | None = None
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    apart: list[Apart] = field(default_factory=list)
+    sample: str | None = None
+    """How much was checked, where that is not everything."""
 
     def having(self, status: Status) -> list[Check]:
         return [check for check in self.checks if check.status == status]
@@ -89,9 +103,9 @@ class Result:
         total, alike = len(self.checks), self.having(self.status)
         if self.status == "pass":
             reproduced = any(check.expected_failure for check in self.checks)
-            return f"{total} of {total} checks passed" + (
-                ": the incident was reproduced" if reproduced else ""
-            )
+            passed = f"{total} of {total} checks passed{': the incident was reproduced' * reproduced}"
+            apart = self.apart and f"{len(self.apart)} listed apart"
+            return "; ".join(part for part in (passed, apart, self.sample) if isinstance(part, str))
         if [check.name for check in self.checks] == [SET_UP]:
             return _one_line(self.checks[0].detail)
         verb = "failed" if self.status == "fail" else "could not run"

@@ -13,7 +13,7 @@ from kernels_smoke.result import MAX_OUTPUT, CouldNotRun
 # The data-centre GPUs, newest first. Consumer parts have higher numbers, but are not what CI runs on.
 INSTINCT_TARGETS = ["gfx950", "gfx942", "gfx90a", "gfx908"]
 INSTALL = {
-    "hipcc": "install ROCm, or Debian's package (apt install hipcc)",
+    "hipcc": "install ROCm, or run amdbot's deploy/install-hipcc.sh (see docs/jit-build.md)",
     "nvcc": "install the CUDA toolkit",
 }
 # Without HIP_PLATFORM, hipcc silently calls nvcc wherever that is installed. The others keep caches out.

@@ -1,0 +1,115 @@
+"""Chooses which of the modules that a change reaches to build, and says what that leaves out."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from amdbot.prose import count
+from amdbot.source.jit.modules import JitModule
+from amdbot.source.jit.reach import JitChange
+from kernels_smoke.change import GitChange
+from kernels_smoke.jit.stages import Stages
+from kernels_smoke.jit.verdict import Judge
+from kernels_smoke.jit_build import Request, hip_compilers
+from kernels_smoke.process import Workspace
+from kernels_smoke.result import Apart, Check, CouldNotRun, Result
+
+_FIRST_ROUND = 4
+_TRIES_FOR_EACH_SAMPLE = 3
+_GFX942_ARM = r"gfx94|FNUZ"
+
+Build = Callable[[list[JitModule], bool], list[Check | Apart]]
+
+
+@dataclass(frozen=True)
+class Effort:
+    sample: int
+    jobs: int | None
+    cache: Path | None
+
+
+def build_change(
+    result: Result, workspace: Workspace, git: GitChange, request: Request, effort: Effort
+) -> None:
+    settings = git.profile.jit
+    if not settings.roots:
+        raise CouldNotRun(
+            f"{git.profile.origin} does not say where JIT kernels are. "
+            "Give --profile NAME|FILE, or set `roots` under [jit] in .github/amdbot.toml"
+        )
+    change = JitChange(git.files, git.head, git.base, git.profile)
+    unloaded = [Check(path, "could_not_run", _unloaded(settings.loader)) for path in change.unloaded()]
+    if not (change.direct or change.indirect or unloaded):
+        raise CouldNotRun("nothing was built: the change reaches no JIT module")
+    cache = (effort.cache or user_cache_path("amdbot") / "jit-build").absolute()
+    jobs = effort.jobs or os.cpu_count() or 1
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CouldNotRun(f"cannot make {cache}: {error.strerror}. Give another --cache") from None
+    judge, precompile = (
+        Judge(change, settings, request.flags, workspace.folder),
+        settings.headers + settings.precompile,
+    )
+    compilers = hip_compilers(result, workspace, request.arch, change.mentions(_GFX942_ARM))
+    for compiler in compilers:
+        stages = Stages(workspace, compiler, cache, precompile)
+
+        def build(modules: list[JitModule], thorough: bool, stages: Stages = stages) -> list[Check | Apart]:
+            return workspace.each((partial(judge.check, stages, m, thorough) for m in modules), jobs)
+
+        suffix = f", for {compiler.arch}" * (len(compilers) > 1)
+        for verdict in _build_reached(result, change, build, effort.sample):
+            named = replace(verdict, name=verdict.name + suffix)
+            result.checks.append(named) if isinstance(named, Check) else result.apart.append(named)
+        if result.having("fail"):
+            break
+    result.checks += unloaded + ([] if result.having("fail") else _uncompiled(change, judge))
+    if not result.checks:
+        apart = f"{result.apart[0].name}: {result.apart[0].reason}"
+        raise CouldNotRun(f"no new error, but nothing was built: {len(result.apart)} listed apart. {apart}")
+
+
+def _build_reached(result: Result, change: JitChange, build: Build, size: int) -> list[Check | Apart]:
+    """Every module whose source or loader changed, and a sample of those that only a header reaches."""
+    thorough = len(change.direct) <= size
+    if not thorough:
+        note = f"With {len(change.direct)} changed modules, each was built once, and for the device alone."
+        result.notes += [note] * (note not in result.notes)
+    verdicts, sampled = build(change.direct, thorough), list[Check | Apart]()
+    waiting = change.indirect[: size * _TRIES_FOR_EACH_SAMPLE]
+    # A module that never built shows nothing, so another takes its place. One new error is enough.
+    while waiting and (missing := size - _having("pass", sampled)) and not _having("fail", sampled):
+        taken = missing if sampled else min(missing, _FIRST_ROUND)
+        sampled += build(waiting[:taken], False)
+        del waiting[:taken]
+    if len(sampled) < len(change.indirect):
+        result.sample = (
+            f"tried {len(sampled)} of the {count(len(change.indirect), 'module')} that changed headers reach"
+        )
+    return verdicts + sampled
+
+
+def _having(status: str, verdicts: list[Check | Apart]) -> int:
+    return sum(isinstance(verdict, Check) and verdict.status == status for verdict in verdicts)
+
+
+def _uncompiled(change: JitChange, judge: Judge) -> list[Check]:
+    """The changed kernels that no built unit instantiates."""
+    unused = sorted(
+        (k for k, compiled in judge.kernels.items() if not compiled), key=lambda k: (k.path, k.first_line)
+    )
+    why = "this kernel changed, but no wrapper instantiates it with the sample arguments"
+    return [
+        Check(kernel.name, "could_not_run", f"not instantiated: at {kernel.path}:{kernel.first_line}, {why}")
+        for kernel in unused
+        if not change.added_lines(kernel.path).isdisjoint(range(kernel.first_line, kernel.last_line + 1))
+    ]
+
+
+def _unloaded(loader: str) -> str:
+    return f"not built: no call of {loader} was found whose sources name or include it"
