@@ -80,6 +80,15 @@ def test_a_missing_module_points_at_the_commit_that_imports_it_and_not_at_one_th
     assert ranked(project, "ModuleNotFoundError: No module named 'fast_evict'\n")[0].sha == guilty
 
 
+def test_a_missing_name_points_at_the_loss_of_its_definition_and_not_of_a_use(project):
+    uses = {"pkg/user.py": "from pkg import cache\n\nprint(cache.page_size())\n"}
+    base = project.commit(uses | {"pkg/cache.py": CACHE + "\n\ndef page_size():\n    return 1\n"})
+    guilty = project.commit({"pkg/cache.py": CACHE})
+    project.commit({"pkg/user.py": "from pkg import cache\n\nprint(cache.fill([]))\n"})
+    error = "AttributeError: module 'pkg.cache' has no attribute 'page_size'\n"
+    assert ranked(project, error, base)[0].sha == guilty
+
+
 def test_a_failed_set_up_points_at_the_jobs_own_part_of_its_workflow(project):
     edited = CI.replace("ubuntu-latest", "ubuntu-slim")
     guilty = project.commit({".github/workflows/ci.yml": edited})

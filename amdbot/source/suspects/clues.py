@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterator
 
 from amdbot.config import Profile, matches
-from amdbot.model import Change, Failure, Job, Kind, Reason, Run, Trait
+from amdbot.model import Change, Failure, Job, Kind, Mention, Reason, Run, Trait
 from amdbot.model.suspects import Clue
 from amdbot.prose import code, listing
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.tree import Tree
 from amdbot.source.parse.definitions import TOP_LEVEL
+from amdbot.source.parse.file_change import FileChange
 from amdbot.source.parse.languages import PYTHON, word_pattern
 from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.frame_hits import frame_hits
 from amdbot.source.reach.mentions import mentions_of
+from amdbot.source.reach.roles import is_test_support
 from amdbot.source.suspects.commits import FileEdit, edits_of
 from amdbot.source.suspects.likeness import files_with_names, shared_words
 from amdbot.source.suspects.scope import Range, Scope
@@ -150,8 +152,19 @@ def _mentions(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
         else:
             text = f"The error has {name}, on a line that this commit {mention.how} in {path}"
             kind = Kind.NAMED_IN_DIFF if mention.what == "name" else Kind.QUOTES_DIFF
-            strength = (1 if mention.whole else 0.5) * (1 if mention.what == "name" else 0.5)
+            doubts = [not mention.whole, mention.what != "name", _drops_a_use(mention, changes)]
+            strength = 0.5 ** sum(doubts)
             yield Clue.pointing("named_in_diff", strength, kind, text, mention.path)
+
+
+def _drops_a_use(mention: Mention, changes: list[FileChange]) -> bool:
+    """A name goes missing when its definition is removed, and seldom when a use of it is."""
+    change = next(change for change in changes if change.path == mention.path)
+    if mention.how == "added" or change.language is not PYTHON or change.file.status != "modified":
+        return False
+    name = re.escape(mention.name.rpartition(".")[2].lstrip("-").replace("-", "_"))
+    defines = re.compile(rf"""(?:def|class) {name}\b|\b{name}\s*[:=,]|["']_*{name}["']|import .*\b{name}\b""")
+    return not any(defines.search(change.old.code[line].replace("-", "_")) for line in change.removed)
 
 
 def _new_imports(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
@@ -176,10 +189,11 @@ def _uses(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
         for owner in dict.fromkeys(owners.get(place.line, TOP_LEVEL) for place in edit.places):
             if owner.name and (symbol := Symbol(edit.path, owner.name)) in ways:
                 used[owner.name] = ways[symbol]
+        is_helper = is_test_support(edit.path)  # Many tests share it, and its own commit has run some.
         for name, way in used.items():
             text = f"The test uses {code(name)} of {code(edit.path)}, which this commit changes"
             text += f", through {listing(way)}" if way else ""
-            yield Clue.pointing("calls", 1 / (1 + len(way)), Kind.CALLS, text, edit.path)
+            yield Clue.pointing("calls", 1 / (1 + len(way) + is_helper), Kind.CALLS, text, edit.path)
 
 
 def _routes(scope: Scope, edits: list[FileEdit]) -> Iterator[Clue]:
