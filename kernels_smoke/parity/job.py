@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from kernels_smoke.change import GitChange, export
 from kernels_smoke.parity.impl import FUNCTIONS, Code
 from kernels_smoke.process import Workspace
-from kernels_smoke.result import Check, CouldNotRun, Result
+from kernels_smoke.result import Apart, Check, CouldNotRun, Result
 from kernels_smoke.worker import run_suite
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def add_new(result: Result, head: Result, base: Result, path: str) -> None:
             result.checks.append(replace(check, detail=f"{check.detail}. The base fails too: {old.detail}"))
         else:
             result.checks.append(check)
-    result.notes += (f"{check.name}: fails on the base too ({check.detail})" for check in inherited)
+    result.apart += (Apart(check.name, f"it fails on the base too: {check.detail}") for check in inherited)
     # To compile says nothing of a kernel's results.
     if inherited and not any(check.mode != "compiled" for check in head.having("pass")):
         detail = (

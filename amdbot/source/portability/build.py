@@ -10,7 +10,7 @@ from typing import Literal
 
 from amdbot.config import Portability, matches
 from amdbot.source.git.tree import Tree
-from amdbot.source.portability.calls import Call, Ptx, is_narrow
+from amdbot.source.portability.calls import Call, Ptx, declarations_in, is_narrow
 from amdbot.source.portability.conditions import Macro, Macros
 from amdbot.source.portability.cuda import is_cuda_header, is_cuda_name, is_hip_macro
 from amdbot.source.portability.functions import Function, FunctionReader, Place, called_from
@@ -110,7 +110,7 @@ class RocmBuild:
             unit.bodies.update(shim.bodies)
             unit.entered.update(shim.entered)
             unit.functions += shim.functions
-            unit.code += shim.code
+            unit.declarations.update(shim.declarations)
             unit.bad_calls += (call for call in shim.bad_calls if call.fails_when != "read")
         unit.outcome.provides.update(shim.outcome.provides)
         unit.walk(path, statements, Visibility())
@@ -140,7 +140,7 @@ class _Unit:
         self.macros = Macros(build.defines)
         self.bodies: dict[str, _Body] = {}
         self.functions: list[Function] = []
-        self.code: list[str] = []
+        self.declarations: dict[str, str] = {}
         self.bad_calls: list[_BadCall] = []
         self.entered: set[tuple[str, bool | None]] = {(root, True)}
         self.outcome = Compilation()
@@ -170,7 +170,7 @@ class _Unit:
                 continue
             if statement.directive is None:
                 code.append(statement.text)
-                self.code.append(statement.text)
+                self.declarations |= declarations_in(statement.text)
                 place = reader.read(statement.text, statement.line, sure=bool(guards.visibility.compiled))
                 self._read_code(statement, path, place, guards.visibility, include_lines)
             elif statement.directive == "include":
@@ -215,8 +215,9 @@ class _Unit:
                 [*kernels, *(f for f in functions if not f.is_template)], functions, root
             ),
         }
+        own = {function.name for function in functions}
         for call in self.bad_calls:
-            if call.missing.via and not call.missing.certain:
+            if call.missing.subject in own or (call.missing.via and not call.missing.certain):
                 continue
             if call.fails_when == "read":
                 yield call.missing
@@ -253,14 +254,12 @@ class _Unit:
             at = replace(at, visibility=Visibility(None, "if constexpr"))
         if isinstance(call, Ptx):
             self.bad_calls.append(_BadCall(replace(at, subject=call.instruction), place.function, "emitted"))
-        elif not self._is_own(call.function) and is_narrow(
-            call.mask, "\n".join(self.code), self._macro_value
-        ):
+        elif not self.macros[call.function].defined and is_narrow(call.mask, self._meaning):
             mask = replace(at, kind="mask", subject=call.function)
             self.bad_calls.append(_BadCall(mask, place.function, "instantiated"))
 
-    def _is_own(self, function: str) -> bool:
-        return bool(self.macros[function].defined) or any(f.name == function for f in self.functions)
+    def _meaning(self, name: str) -> str | None:
+        return self._macro_value(name) or self.declarations.get(name)
 
     def _macro_value(self, name: str) -> str | None:
         return self.macros[name].value if name in self.macros else None

@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 
 from amdbot.config import Profile, matches
 from amdbot.source.parse.languages import word_pattern
+from amdbot.source.parse.python_ast import dotted_name
 from amdbot.source.parse.registry import registrations_in
 from amdbot.source.portability.platform_checks import PlatformChecks, is_for_others
 from amdbot.source.portability.python_modules import (
@@ -24,8 +25,8 @@ from amdbot.source.portability.python_modules import (
 )
 from amdbot.source.reach.roles import is_test_support
 
-MOST_FILES = 150
-"""One search parses no more."""
+MOST_FILES, MOST_USES = 150, 1000
+"""A search that needs more has no answer."""
 SHARED_FILES_ON_A_WAY = 3
 """A way that has passed so many files of shared code with no check is followed no further."""
 
@@ -87,7 +88,7 @@ class Callers:
                 continue
             seen.add((use.node, use.member))
             files.add(path := use.module.path)
-            if len(files) > MOST_FILES:
+            if len(files) > MOST_FILES or len(seen) > MOST_USES:
                 return None, False
             if self._is_closed(use, checks):
                 checked = True
@@ -180,11 +181,12 @@ class Callers:
         return bool(home) and not (package and package.top_level(name))
 
     def _modules_named(self, module: Module, value: ast.expr) -> Iterator[str]:
-        if isinstance(value, ast.Attribute):
-            yield from (f"{outer}/{value.attr}" for outer in self._modules_named(module, value.value))
+        members = (dotted_name(value) or "").split(".")[1:]
+        while isinstance(value, ast.Attribute):
+            value = value.value
         for binding in module.bindings(value):
             if isinstance(binding, ast.alias) and not self._with_any_settings.stops(module, binding):
-                yield module.imported_name(binding)
+                yield "/".join([module.imported_name(binding), *members])
 
     def _naming(self, word: str) -> list[str]:
         whole = word_pattern(word).search

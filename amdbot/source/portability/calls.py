@@ -17,14 +17,15 @@ _CALL = re.compile(
     re.S,
 )
 _TEMPLATE = re.compile(rf"(?:{_STRING}|[^:\"])*+", re.S)
-_INSTRUCTION = re.compile(rf"(?:^|[;{{}}\n])\s*+(?:@!?\w+\s+)?({_DEVICE['ptx_instruction']})")
+_INSTRUCTION = re.compile(rf"(?:^|[;{{}}\n]) *+(?:@!?\w+\s+)?({_DEVICE['ptx_instruction']})")
 _CONSTRAINT = re.compile(rf'"[=+&]*[{_DEVICE["ptx_constraints"]}]"')
 
 _NARROW_TYPE = re.compile("|".join(_DEVICE["narrow_types"])).fullmatch
 _NARROW_NUMBER = re.compile(r"(?:0x[0-9a-f]{1,8}|0b[01]{1,32}|\d{1,9})u?", re.I).fullmatch
 _CAST = re.compile(r"\s*(?:static_cast<([\w: ]+)>\s*\(.*\)|\(([\w: ]+)\)\s*\w+|([\w:]+)[({].*[)}])\s*")
 _OPERAND = re.compile(r"(?:\w*::)*([\w']+)")
-_DEEPEST_DEFINITION = 5
+_DECLARATION = re.compile(r"\b((?:long\s++)?(?!return\b)\w++)\s++(\w++)\s*+(?:=([^;,]{0,200})|[,;){])")
+_MOST_DEFINITIONS = 20
 
 
 @dataclass(frozen=True)
@@ -64,27 +65,23 @@ def _ptx(assembly: str) -> Ptx | None:
     return instruction and Ptx(instruction[1], bool(_CONSTRAINT.search(assembly, template.end())))
 
 
-def is_narrow(value: str, code: str, macro: Callable[[str], str | None], depth: int = 0) -> bool:
-    """Whether a value surely has 32 bits. A name means its macro, else its last declaration in `code`."""
-    if cast := _CAST.fullmatch(value):
-        value = cast[1] or cast[2] or cast[3]
-
-    def narrow(word: str) -> bool:
-        if _NARROW_TYPE(word) or _NARROW_NUMBER(word.replace("'", "")):
-            return True
-        meaning = (
-            word.isidentifier() and depth < _DEEPEST_DEFINITION and (macro(word) or _declared(word, code))
-        )
-        return bool(meaning and is_narrow(meaning, code, macro, depth + 1))
-
-    operands = _OPERAND.findall(value)
-    return bool(operands) and all(map(narrow, operands))
+def declarations_in(code: str) -> dict[str, str]:
+    """By name, a variable's type, or the value of an `auto` or an alias."""
+    found = _DECLARATION.findall(code)
+    return {name: value if kind in ("auto", "using") else kind for kind, name, value in found}
 
 
-def _declared(name: str, code: str) -> str | None:
-    """A variable's type, or the value of an `auto` or an alias."""
-    declaration = rf"\b((?:long\s+)?(?!return\b)\w++)[ \t]++{name}\s*+(?:=([^;,]*+)|[,;){{])"
-    lines = "\n".join(line for line in code.split("\n") if name in line)
-    for kind, value in re.findall(declaration, lines)[-1:]:
-        return str(value if kind in ("auto", "using") else kind)
-    return None
+def is_narrow(value: str, meaning: Callable[[str], str | None]) -> bool:
+    """Whether a value surely has 32 bits. `meaning` gives a name's macro or declaration."""
+    values, seen = [value], set[str]()
+    for value in values:
+        cast = _CAST.fullmatch(value)
+        operands = _OPERAND.findall((cast[1] or cast[2] or cast[3]) if cast else value)
+        names = {
+            word for word in operands if not (_NARROW_TYPE(word) or _NARROW_NUMBER(word.replace("'", "")))
+        }
+        if not operands or len(values) > _MOST_DEFINITIONS:
+            return False
+        values += (meaning(name) or "" for name in names - seen)
+        seen |= names
+    return True

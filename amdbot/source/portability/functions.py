@@ -15,7 +15,7 @@ _TEMPLATE_PARAMETERS = re.compile(r"<[^<>]*+>")
 _NAME_AND_PARAMETERS = re.compile(r"(\w++|operator\W{1,2})\s*+@")
 _NOT_A_NAME = re.compile(r"__\w+__|[A-Z_\d]+|alignas|decltype|requires|noexcept").fullmatch
 _SCOPE = re.compile(r"\b(?:namespace|struct|class|union)\b(?:[^:]|::)*?(\w*+)\s*+(?::(?!:).*)?$")
-_LONGEST_HEAD = 4000
+_LONGEST_HEAD, _DEEPEST_BRACKETS = 4000, 8
 
 
 @dataclass(eq=False)
@@ -96,9 +96,8 @@ class FunctionReader:
 
 
 def _without(innermost: re.Pattern[str], text: str, mark: str) -> str:
-    count = 1
-    while count:
-        text, count = innermost.subn(mark, text)
+    for _ in range(_DEEPEST_BRACKETS):
+        text = innermost.sub(mark, text)
     return text
 
 
@@ -110,8 +109,12 @@ def called_from(
     for function in functions:
         by_name[function.name].append(function)
     reached: dict[Function, int | None] = dict.fromkeys(starts)
+    followed = set()
     for caller in (waiting := list(reached)):
         for scope, name, line in caller.calls:
+            if (scope, name) in followed:
+                continue
+            followed.add((scope, name))
             callees = [f for f in by_name.get(name, []) if scope in f.scopes] or by_name.get(name, [])
             # Where several classes have the name, it is not known which is meant.
             if len({callee.scopes for callee in callees}) == 1:

@@ -7,6 +7,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -21,6 +22,7 @@ _ORDERS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
 _NEGATIONS = (ast.NotEq, ast.NotIn, ast.IsNot)
+_MOST_STATEMENTS, _MOST_VALUES = 300, 20  # Past them, a generated file would take quadratic time.
 _SKIPS = ("skip", "skipTest", "exit")
 
 
@@ -57,10 +59,11 @@ class PlatformChecks:
         )
 
     def _once(self, question: str, node: ast.AST, answer: Callable[[], bool | None]) -> bool | None:
-        """A question that leads back to itself has no answer."""
+        """A question that leads back to itself, or through hundreds of others, has no answer."""
         if (question, node) not in self._known:
             self._known[question, node] = None
-            self._known[question, node] = answer()
+            with suppress(RecursionError):
+                self._known[question, node] = answer()
         return self._known[question, node]
 
     def _reaches(self, module: Module, node: ast.AST) -> bool:
@@ -82,7 +85,8 @@ class PlatformChecks:
                 return True
         blocks = (getattr(outer, field, None) for field in ("body", "orelse"))
         block = next((block for block in blocks if isinstance(block, list) and inner in block), [inner])
-        return any(self._leaves(module, statement) for statement in block[: block.index(inner)])
+        position = block.index(inner)
+        return any(self._leaves(module, earlier) for earlier in block[: min(position, _MOST_STATEMENTS)])
 
     def _is_unused(self, module: Module, definition: Function | ast.ClassDef) -> bool:
         """It is a test that ROCm skips, a method that ROCm has its own of, or a class that refuses ROCm."""
@@ -166,7 +170,9 @@ class PlatformChecks:
     def _by_definition(self, module: Module, named: ast.expr) -> bool | None:
         """The truth that every value of a variable, or every result of a function, has on ROCm."""
         values: list[tuple[Module, ast.AST, ast.AST]] = []
-        for home, binding in self.definitions(module, named):
+        for count, (home, binding) in enumerate(self.definitions(module, named)):
+            if count == _MOST_VALUES:
+                return None
             if isinstance(binding, Function):
                 if self._probes(home, binding):
                     return False

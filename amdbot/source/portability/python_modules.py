@@ -30,6 +30,7 @@ class Module:
         self.mentions: dict[str, list[ast.AST]] = defaultdict(list)
         """By name, the variables, attributes, imports and definitions that spell it."""
         self.strings: list[ast.Constant] = []
+        self._bound: dict[object, list[ast.AST]] = {}
         nodes: list[ast.AST] = [self.root]
         for node in nodes:
             for child in ast.iter_child_nodes(node):
@@ -55,6 +56,12 @@ class Module:
 
     def bindings(self, use: ast.AST) -> list[ast.AST]:
         """The targets, imports, parameters and definitions that a variable or `self.name` may stand for."""
+        key = (name_of(use), type(use), is_own_attribute(use), self.scope_of(use))
+        if key not in self._bound:
+            self._bound[key] = self._bindings(use)
+        return self._bound[key]
+
+    def _bindings(self, use: ast.AST) -> list[ast.AST]:
         alike = self.mentions[name_of(use)]
         if is_own_attribute(use):
             home = self.class_of(use)
