@@ -41,6 +41,9 @@ class Dispatch(Section):
     whole_job: bool = True
     """With no tests named, it runs all of the job."""
 
+    wrapper_lines: list[str] = []
+    """Patterns for what the job's own script prints about any failed test, and this workflow does not."""
+
     def takes(self, name: str) -> bool:
         return any(f"{{{name}}}" in template for template in self.inputs.values())
 

@@ -23,8 +23,8 @@ class BaseJob(Value):
     """Without its jobs."""
     attempts: list[Job]
     """The latest last."""
-    hazard: str | None = None
-    """Prose: why it must not be rerun. Empty if it may be, and None until its workflow has been read."""
+    hazard: str = "its workflow has not been read"
+    """Prose: why it must not be rerun. Empty if it may be."""
 
 
 class Trials(Value):
@@ -34,6 +34,8 @@ class Trials(Value):
     base_jobs: dict[Id, BaseJob] = {}
     passed_since: list[Experiment] = []
     """The repeats that turned a job green."""
+    refused: list[Experiment] = []
+    """Those that the provider, or a check before the start, has just refused."""
     spent: tuple[int, int] = (0, 0)
     """The jobs started for this commit, and for any in the last day."""
     command: str = ""

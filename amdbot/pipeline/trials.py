@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from amdbot.config import Settings
+from amdbot.config import Settings, matches
 from amdbot.config.experiments import Dispatch
 from amdbot.errors import AmdbotError
 from amdbot.model import BRANCH_EVENTS, Evidence, Experiment, Id, Job, LogReading, Run, TestId
@@ -43,11 +43,10 @@ def with_trials(triage: Triage, sources: Sources, providers: Providers, settings
         spent=Budget(settings, providers.forge.repo, profile.experiments, snapshot.sha or "").spent(),
         command=f"amdbot settle {snapshot.pr.url}",
     )
-    # Only its log shows what a passing control of a repeated job ran on.
-    repeated = [
-        job for run, job in red if job.id in base_jobs and (job.attempt > 1 or trials.dispatched.get(job.id))
-    ]
-    passes = [each for job in repeated for each in base_jobs[job.id].attempts if each.state == "passed"]
+    # Only its log shows whether a passing control had the image and packages of a repeated job.
+    logs = {job.id: evidence.readings[job.id] for _, job in red if job.id in base_jobs and job.attempt > 1}
+    shown = [job_id for job_id, reading in logs.items() if reading.image or reading.packages]
+    passes = [each for job_id in shown for each in base_jobs[job_id].attempts if each.state == "passed"]
     evidence = _with_logs(evidence, reader, passes + _passing_attempts(red))
     problems = [log.problem for log in reader.missing.values() if log.retryable]
     problems += [code(found)] * isinstance(found, Temporary)
@@ -63,6 +62,11 @@ def with_trials(triage: Triage, sources: Sources, providers: Providers, settings
 def with_command(triage: Triage, command: str) -> Triage:
     """For a report whose reader asks for experiments in this way."""
     return _with(triage, command=command)
+
+
+def with_refusals(triage: Triage, refused: list[Experiment]) -> Triage:
+    """So that others are planned in place of those that could not be started."""
+    return _with(triage, refused=refused) if refused else triage
 
 
 def _with(triage: Triage, **fields: object) -> Triage:
@@ -118,10 +122,12 @@ def _dispatched(
     if not isinstance(ci, JobStarter):
         return {}
     found: list[tuple[Job, JobOrder, Run]] = []
+    wrappers: dict[Id, list[str]] = {}
     for dispatch in triage.profile.experiments.dispatch:
         orders = [(job, order) for run, job in red for order in _orders(run, job, triage, dispatch)]
         runs = ci.find_jobs([order for _, order in orders], dispatch) if orders else {}
         found += [(job, order, runs[order]) for job, order in orders if order in runs]
+        wrappers |= {job.id: dispatch.wrapper_lines for job, _ in orders}
     ended = {run.id: run for _, _, run in found if run.status == "completed"}
     listed = {run.id: run for run in ci.with_jobs(list(ended.values()), is_red)}
     stand_ins = {run.id: _stand_in(job, listed[run.id]) for job, _, run in found if run.id in listed}
@@ -137,7 +143,8 @@ def _dispatched(
     controls: dict[Id, list[DispatchedControl]] = {}
     for job, order, run in found:
         theirs = stand_ins.get(run.id)
-        reading = _needed_part(reader.best.get(theirs.id), evidence.readings[job.id]) if theirs else None
+        reading = reader.best.get(theirs.id) if theirs else None
+        reading = reading and _comparable(reading, evidence.readings[job.id], wrappers[job.id])
         tests = list(map(TestId, order.tests))
         control = DispatchedControl(run=run, number=order.number, tests=tests, job=theirs, reading=reading)
         controls.setdefault(job.id, []).append(control)
@@ -163,13 +170,14 @@ def _stand_in(job: Job, run: Run) -> Job | None:
     return fitting[0].model_copy(update={"name": job.name}) if len(fitting) == 1 else None
 
 
-def _needed_part(reading: LogReading | None, ours: LogReading) -> LogReading | None:
-    """A snapshot holds it, so of thousands of tests only those of our failing files stay, or else one."""
-    if reading is None:
-        return None
-    files = {test.file for failure in ours.failures for test in failure.tests}
-    tests = [result for result in reading.tests if result.test.file in files] or reading.tests[:1]
-    return reading.model_copy(update={"tests": tests})
+def _comparable(reading: LogReading, ours: LogReading, wrapper_lines: list[str]) -> LogReading:
+    """With the lines that our job's script would have added, and without the tests that do not matter."""
+    failing = [test for failure in ours.failures for test in failure.tests]
+    names = {name for test in failing for name in (test.file, ".".join(test.names))}
+    tests = [result for result in reading.tests if result.test.file in names] or reading.tests[:1]
+    added = [line for line in ours.error_lines or [] if matches(line.text, wrapper_lines)]
+    lines = reading.error_lines and reading.error_lines + added
+    return reading.model_copy(update={"tests": tests, "error_lines": lines})
 
 
 def _passed_since(
@@ -182,15 +190,18 @@ def _passed_since(
     with ThreadPoolExecutor(1) as background:
         past = RecordedPast(providers, settings, profile, snapshot, background)
         evidence = gather(replace(sources, snapshot=snapshot, past=past)).evidence
-    red = [(run, job) for run in snapshot.runs for job in run.jobs]
-    evidence = _with_logs(evidence, JobReader(sources.logs, profile), _passing_attempts(red))
-    return passed_records(judge_jobs(evidence, profile), evidence, profile)
+    records = passed_records(judge_jobs(evidence, profile), evidence, profile)
+    if names := {each.job for each in records if each.suspicious}:
+        red = [(run, job) for run in snapshot.runs for job in run.jobs if job.name in names]
+        evidence = _with_logs(evidence, JobReader(sources.logs, profile), _passing_attempts(red))
+        return passed_records(judge_jobs(evidence, profile), evidence, profile)
+    return records
 
 
 def _with_hazards(triage: Triage) -> Triage:
     """Reads the workflows of the base jobs that could be rerun as controls."""
     trials = triage.evidence.trials
-    if not (trials and trials.base_jobs and any(map(_reruns_a_base_job, triage.report.experiments))):
+    if not (trials and trials.base_jobs and any(map(_awaits_a_check, triage.report.experiments))):
         return triage
     checked = {
         job_id: base.model_copy(update={"hazard": _hazard(base, triage)})
@@ -199,12 +210,9 @@ def _with_hazards(triage: Triage) -> Triage:
     return _with(triage, base_jobs=checked)
 
 
-def _reruns_a_base_job(experiment: Experiment) -> bool:
-    return (
-        experiment.kind == "control"
-        and experiment.state in ("due", "waiting")
-        and experiment.dispatch is None
-    )
+def _awaits_a_check(experiment: Experiment) -> bool:
+    is_rerun = experiment.dispatch is None and experiment.run_id is not None
+    return experiment.kind == "control" and is_rerun and experiment.state == "blocked"
 
 
 def _hazard(base: BaseJob, triage: Triage) -> str:

@@ -4,6 +4,8 @@ from amdbot.config.experiments import Dispatch, is_plain_test
 from amdbot.model import LogReading, TestId
 
 MOST_TESTS = 20
+LONGEST_TITLE = 400
+"""With no key, a run is known by the tests in its title, which the provider cuts."""
 MOST_DISPATCHES = 6
 """Of one job and its tests at one commit, for all the PRs that share them."""
 
@@ -16,7 +18,10 @@ def failing_tests(reading: LogReading, dispatch: Dispatch) -> list[TestId]:
         return []
     named = (test for failure in reading.failures for test in failure.tests)
     tests = sorted({test if is_plain_test(test) else test.without_parameters for test in named})
-    return tests if len(tests) <= MOST_TESTS and all(map(is_plain_test, tests)) else []
+    fits = len(tests) <= MOST_TESTS and (
+        dispatch.takes("key") or len(dispatch.test_lines(tests)) <= LONGEST_TITLE
+    )
+    return tests if fits and all(map(is_plain_test, tests)) else []
 
 
 def selections(reading: LogReading, dispatch: Dispatch) -> list[list[TestId]]:

@@ -80,10 +80,11 @@ def _next_for(weighing: Weighing, failure: JudgedFailure, trials: Trials) -> lis
             return [_control(weighing, trials, whole=True)]
         if Kind.CONTROL_PASSED not in kinds:
             return []
-    control = (
-        _control(weighing, trials, whole=weighing.needs_whole_job) if _lacks_a_control(weighing) else None
-    )
-    repeat = _repeat(weighing) if _lacks_a_repeat(weighing, control) else None
+    control = repeat = None
+    if _lacks_a_control(weighing):
+        control = _unless_refused(_control(weighing, trials, whole=weighing.needs_whole_job), trials)
+    if _lacks_a_repeat(weighing, control):
+        repeat = _unless_refused(_repeat(weighing), trials)
     wanted = [each for each in (control, repeat) if each]
     if going := [each for each in wanted if each.state == "running"]:
         return going
@@ -92,6 +93,11 @@ def _next_for(weighing: Weighing, failure: JudgedFailure, trials: Trials) -> lis
     possible = [each for each in wanted if each.state != "blocked"]
     possible.sort(key=lambda each: each.runner_minutes / (_LIKELIER if each.kind == fits else 1))
     return possible[:1] + [each for each in wanted if each.state == "blocked"]
+
+
+def _unless_refused(experiment: Experiment, trials: Trials) -> Experiment:
+    same = (experiment.kind, experiment.workflow, experiment.job)
+    return next((each for each in trials.refused if (each.kind, each.workflow, each.job) == same), experiment)
 
 
 def _lacks_a_control(weighing: Weighing) -> bool:

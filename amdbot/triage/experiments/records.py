@@ -116,7 +116,11 @@ def passed_records(jobs: list[JobReport], evidence: Evidence, profile: Profile) 
     for report in (job for job in jobs if job.failures and not job.folded_under):
         run = next(run for run in evidence.snapshot.runs if run.id == report.run_id)
         job = evidence.snapshot.jobs[report.id]
-        green = max((other for other in run.earlier_jobs if other.name == job.name), key=lambda j: j.attempt)
+        green = next(
+            other
+            for other in run.earlier_jobs
+            if (other.name, other.state) == (job.name, "passed") and other.attempt > job.attempt
+        )
         *failed, last = repeat_records(
             green, run.model_copy(update={"earlier_jobs": [job, *run.earlier_jobs]})
         )
@@ -129,13 +133,11 @@ def passed_records(jobs: list[JobReport], evidence: Evidence, profile: Profile) 
             if reason.kind in _LINKS
         ]
         if not is_same_merge(cases[0], green.id):
-            said = {"text": "It passed, but on a merge with a newer base commit, so it need not be flaky"}
+            last = last.model_copy(update={"text": "It passed, but merged with a newer base commit"})
         elif links:
-            said = {"text": f"It passed, so it is flaky, and the change may be why. {links[0]}"}
-        else:
-            said = {"text": "It passed, so the failure comes and goes"}
-        is_suspicious = bool(links) and is_same_merge(cases[0], green.id)
-        records += [*failed, last.model_copy(update=said | {"suspicious": is_suspicious})]
+            text = f"It passed, so it is flaky, and the change may be why. {links[0]}"
+            last = last.model_copy(update={"text": text, "suspicious": True})
+        records += [*failed, last]
     return records
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from amdbot.config import matches
-from amdbot.model import Job, LogReading, Trait
+from amdbot.model import Job, LogReading, TestId, Trait
 from amdbot.model.trials import DispatchedControl
 from amdbot.prose import code, listing
 from amdbot.triage.case import Case
@@ -125,7 +125,10 @@ def _outcomes(case: Case, reading: LogReading) -> set[str | None]:
     """Of the failing tests there. A file's result stands for its cases, where none of them is listed."""
     found = {result.test: result.outcome for result in reading.tests}
     listed = {test.file for test in found if test.case and found[test] != "failed"}
-    return {
-        found.get(test) or (None if test.file in listed else found.get(test.file))
-        for test in case.failure.tests
-    }
+
+    def outcome(test: TestId) -> str | None:
+        # A file that is run by itself names its cases without a path.
+        own = found.get(test) or found.get(TestId(".".join(test.names)))
+        return own or (None if test.file in listed else found.get(test.file))
+
+    return set(map(outcome, case.failure.tests))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby, takewhile
+from typing import NamedTuple
 
-from amdbot.model import Id, Job, LogReading, Trait
+from amdbot.model import Id, LogReading, Trait
 from amdbot.prose import code, count
 from amdbot.triage.case import Case
 from amdbot.triage.experiments.results import LONG_AGO, ControlResult, control_results
@@ -27,6 +28,12 @@ def is_same_merge(case: Case, job_id: Id) -> bool:
     return not all(bases) or bases[0] == bases[1]
 
 
+class _Attempt(NamedTuple):
+    started: datetime | None
+    runner: str | None
+    reading: LogReading
+
+
 @dataclass(frozen=True)
 class Weighing:
     case: Case
@@ -36,12 +43,12 @@ class Weighing:
         return control_results(self.case)
 
     @cached_property
-    def failures(self) -> list[tuple[Job, LogReading]]:
+    def failures(self) -> list[_Attempt]:
         """The attempts in which the same code failed in this way, this one included."""
         case, controls = self.case, self.case.controls
-        jobs = {job.id: job for job in case.run.earlier_jobs}
-        return [(case.job, case.evidence.readings[case.job.id])] + [
-            (jobs.get(c.result.job_id) or Job(id=0, name="", state="failed"), c.readings[0])
+        starts = {job.id: job.started_at for job in case.run.earlier_jobs}
+        return [_Attempt(case.job.started_at, case.job.runner, case.evidence.readings[case.job.id])] + [
+            _Attempt(starts.get(c.result.job_id), c.result.runner, c.readings[0])
             for c in controls.same(controls.on_other_attempts)
             if is_same_merge(case, c.result.job_id)
         ]
@@ -189,7 +196,7 @@ class Weighing:
 
     @cached_property
     def _starts(self) -> list[datetime]:
-        return [at for job, _ in self.failures if (at := job.started_at or self.case.run.created_at)]
+        return [at for each in self.failures if (at := each.started or self.case.run.created_at)]
 
     @property
     def _first(self) -> datetime:
@@ -204,7 +211,7 @@ class Weighing:
     @cached_property
     def _lone_runner(self) -> str | None:
         """The one runner that had all the failures, if there are others and it has not passed since."""
-        runners = {job.runner for job, _ in self.failures}
+        runners = {each.runner for each in self.failures}
         passes = [result for result in self.results if result.shown == "passed"]
         others = {r.runner for r in passes} | {c.result.runner for c in self.case.controls.elsewhere}
         is_well = any(r.runner in runners and r.started >= self._first for r in passes)
@@ -216,7 +223,7 @@ class Weighing:
     def _drift(self) -> str | None:
         """Prose: how the control's environment differs, unless some failure had the same."""
         theirs = self.latest.reading if self.latest else None
-        found = [self._difference(ours, theirs) for _, ours in self.failures] if theirs else [None]
+        found = [self._difference(each.reading, theirs) for each in self.failures] if theirs else [None]
         return found[0] if all(found) else None
 
     def _difference(self, ours: LogReading, theirs: LogReading) -> str | None:

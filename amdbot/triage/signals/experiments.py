@@ -18,7 +18,7 @@ def experiments_show(case: Case) -> Reason | None:
         )
     if latest and weighing.blames:
         alone = ", run alone" if latest.is_partial else ""
-        text = f"It failed on all {times} attempts with the change, and passed without it at {base}{alone}"
+        text = f"It failed {times} times with the change, and passed without it at {base}{alone}"
         return _cite(Kind.ONLY_WITH_CHANGE, text, latest)
     if latest and latest.shown == "passed" and (latest.is_experiment or times > 1):
         flaw = weighing.control_flaw or weighing.repeat_flaw or "it has passed with the change too"

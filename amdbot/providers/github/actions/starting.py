@@ -13,8 +13,8 @@ from amdbot.providers.github.client import Client
 from amdbot.providers.github.forge.repository import default_branch
 from amdbot.providers.starting import JobOrder
 
-MEMORY = timedelta(days=7)
-MOST_RUNS = 1000
+MEMORY = timedelta(days=3)
+MOST_RUNS = 500
 
 
 def start_job(github: Client, order: JobOrder, dispatch: Dispatch) -> Run:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from amdbot.model import Experiment, Id, Value, Verdict
 from amdbot.pipeline.settling import start_due
+from amdbot.pipeline.trials import with_refusals
 from amdbot.service.bot.flow import Flow, wait_for_runs, why_outdated
 from amdbot.service.bot.reports import refresh_soon
 from amdbot.service.bot.session import Session
@@ -59,11 +60,16 @@ def unasked_workflow(flow: Flow, task: SettleUnasked) -> None:
 def carry_out(
     flow: Flow, pr: int, sha: str, asked: datetime, tell: Callable[[Progress], None], *, unasked: bool = False
 ) -> None:
+    refused: list[Experiment] = []
     while True:
-        progress = flow.step(_plan, pr, sha)
-        if unasked and progress.verdict == "pr_caused":
-            return tell(progress)  # Its author will push again, and the open rows may go with that.
-        progress = flow.step(_start, pr, progress)
+        planned = flow.step(_plan, pr, sha, refused)
+        if unasked and planned.verdict == "pr_caused":
+            return tell(planned)  # Its author will push again, and the open rows may go with that.
+        progress = flow.step(_start, pr, planned)
+        blocked = [each for each in progress.experiments if each.state == "blocked"]
+        if new := [each for each in blocked if each not in planned.experiments and each not in refused]:
+            refused += new
+            continue
         tell(progress)
         if progress.ended or not (attempts := _awaited(progress)):
             return None
@@ -71,8 +77,8 @@ def carry_out(
             return tell(progress.model_copy(update={"ended": why}))
 
 
-def _plan(session: Session, pr: int, sha: str) -> Progress:
-    triage = session.whole_triage(pr)
+def _plan(session: Session, pr: int, sha: str, refused: list[Experiment]) -> Progress:
+    triage = with_refusals(session.whole_triage(pr), refused)
     report, runs = triage.report, triage.evidence.snapshot.runs
     return Progress(
         sha=sha,
