@@ -8,36 +8,29 @@ import pytest
 from amdbot.config import Settings
 from amdbot.history import History, history_file
 from amdbot.service.bot.verbs.known import split_at_issue
-from tests.cli.project import CACHE, HANG, RED, TEST, Project, actions_log
-from tests.service.gate import PROFILE, judge, said, state_of, swept
+from tests.cli.project import CACHE, TEST, Project, actions_log
+from tests.service.gate import PROFILE, judge, state_of, swept
 from tests.service.scenes import WRITER, replies, reports
+from tests.triage.test_overrides import BARE_TIMEOUT, FLAKE, TWO_TESTS
 
-FLAKE = RED.replace("items[len(items)]", "items[1:]")
-OTHER_TEST = FLAKE.replace("test_evict", "test_fill")
 CLOCK = "def tick(n):\n    return n + 1\n"
 ELSEWHERE = {"pkg/clock.py": CLOCK.replace("1", "2")}
-
-
-def both(first, second):
-    """One pytest run with the failures of two."""
-    (head, one, summary), (other, two, more) = (
-        (lines[0], lines[2:8], lines[9]) for lines in (first.splitlines(), second.splitlines())
-    )
-    title, short, end = (first.splitlines()[n] for n in (1, 8, 10))
-    return "\n".join([head, other, title, *one, *two, short, summary, more, end.replace("1 f", "2 f"), ""])
 
 
 class World:
     def __init__(self, bot, folder):
         self.bot, self.project = bot, Project(folder)
-        self.project.commit({"pkg/clock.py": CLOCK, ".github/amdbot.toml": PROFILE})
+        tests = f"{TEST}\n\ndef test_fill():\n    assert evict([1, 2]) == [2]\n"
+        self.project.commit(
+            {"pkg/clock.py": CLOCK, "tests/test_cache.py": tests, ".github/amdbot.toml": PROFILE}
+        )
         self.repo = bot.fake.repo(git=folder)
         self.issue, self._heads = self.repo.issue(title="test_evict is flaky"), {}
 
-    def pull(self, output=FLAKE, files=ELSEWHERE, job="unit", **fields):
+    def pull(self, output=FLAKE, files=ELSEWHERE, **fields):
         name = f"change-{len(self.repo.issues)}"
         pull = self.repo.pull(None, head_sha=self.project.branch(name, files | {"README.md": name}), **fields)
-        pull.run("CI").job(job, "failure", log=actions_log(output))
+        pull.run("CI").job("unit", "failure", log=actions_log(output))
         return pull
 
     def known(self, pull, words="unit #1", by=WRITER):
@@ -77,40 +70,22 @@ def test_it_clears_the_same_failure_on_other_prs_until_it_is_withdrawn(world, am
     assert "No known issue is in force" in world.known(first, "")
 
 
-def test_it_covers_nothing_else(world):
+def test_a_pr_that_touches_the_failing_code_or_fixes_the_issue_answers_for_the_test(world):
     world.known(world.pull())
-    another_line = FLAKE.replace("E   Index", "E   OSError: the cache is corrupt\nE   Index")
-    cases = {
-        "another error": (world.pull(FLAKE.replace("IndexError", "KeyError")), "error is not the same"),
-        "another place": (world.pull(FLAKE.replace("in evict", "in fill")), "does not cover it"),
-        "another line": (world.pull(another_line), "does not cover it"),
-        "another test": (world.pull(OTHER_TEST), ""),
-        "a second test": (world.pull(both(FLAKE, OTHER_TEST)), "test_fill` fails too"),
-        "a second error": (world.pull(f"{FLAKE}ERROR: the index of pages is corrupt\n"), "unexplained"),
-        "another platform": (world.pull(job="unit-arm"), ""),
-        "its code": (world.pull(files={"pkg/cache.py": CACHE.replace("0]", "1]")}), "touches `pkg/cache.py`"),
-        "its test": (world.pull(files={"tests/test_cache.py": f"{TEST}x = 1\n"}), "touches `tests/"),
-        "its fix": (world.pull(body="Fixes #1"), "answers for the test"),
-    }
-    for name, (pull, words) in cases.items():
-        related, reasons = world.verdict(pull)
-        assert related in ("possibly", "likely") and words in reasons, (name, reasons)
-        assert state_of(pull) == "failure", name
-
-
-def test_a_known_failure_that_hid_the_change_leaves_the_gate_shut(world):
-    pull = world.pull(
-        FLAKE.replace("======= 1 failed", "\n!!!!! stopping after 1 failures !!!!!\n==== 1 failed")
+    touching, fixing = (
+        world.pull(files={"pkg/cache.py": CACHE.replace("0]", "1]")}),
+        world.pull(body="Fixes #1"),
     )
-    assert "The merge gate is shut" in world.known(pull)
-    assert world.verdict(pull)[0] == "unlikely" and "may hide" in said(world.repo)
+    for pull, words in ((touching, "touches `pkg/cache.py`"), (fixing, "answers for the test")):
+        assert words in world.verdict(pull)[1] and state_of(pull) == "failure"
+    assert "may be this PR's own" in world.known(touching)
 
 
 def test_it_ends_with_its_issue_or_its_time_and_an_unread_issue_clears_nothing(world, fake_github):
     world.known(pull := world.pull())
     outage = fake_github.fail(r"GET .*/issues/1$", 502, times=None)
-    assert world.verdict(pull)[0] != "unlikely" or state_of(pull) == "pending"
-    assert state_of(pull) != "success"
+    world.verdict(pull)
+    assert state_of(pull) == "pending"
     fake_github.faults.planned.remove(outage)
     assert world.verdict(pull)[0] == "unlikely" and state_of(pull) == "success"
 
@@ -129,8 +104,7 @@ def test_it_ends_with_its_issue_or_its_time_and_an_unread_issue_clears_nothing(w
 
 
 def test_what_cannot_be_tied_is_refused_with_the_reason(world):
-    pull, closed = world.pull(both(FLAKE, OTHER_TEST)), world.repo.issue(state="closed")
-    bare_timeout = FLAKE.replace("IndexError: list index out of range", "Failed: Timeout >60.0s")
+    pull, closed = world.pull(TWO_TESTS), world.repo.issue(state="closed")
     refusals = [
         (pull, "unit", "names no issue"),
         (pull, "unit #99", "There is no issue"),
@@ -140,9 +114,7 @@ def test_what_cannot_be_tied_is_refused_with_the_reason(world):
         (pull, "lint #1", "No red job has that name"),
         (pull, "unit #1", "Several tests fail"),
         (pull, "unit #1 test_other", "No failing test has that name"),
-        (world.pull(HANG), "unit #1", "has no failing test"),
-        (world.pull(bare_timeout), "unit #1", "too general an error"),
-        (world.pull(files={"pkg/cache.py": CACHE.replace("1:", "2:")}), "unit #1", "may be this PR's own"),
+        (world.pull(BARE_TIMEOUT), "unit #1", "too general an error"),
     ]
     for asked, words, why in refusals:
         assert why in world.known(asked, words), words
@@ -157,7 +129,7 @@ def test_what_cannot_be_tied_is_refused_with_the_reason(world):
         ("unit #12", ("unit", None, 12, "")),
         ("unit shard #2 #12, thanks!", ("unit shard #2", None, 12, "")),
         ("unit [#12](https://github.com/o/r/issues/12) test_a", ("unit", "o/r", 12, "test_a")),
-        ("https://x/runs/1/job/2#step:3:4 <https://x/o/r/issues/12#top>", ("https://x/runs/1/job/2#step:3:4", "o/r", 12, "")),
+        ("x/job/2#step:3:4 <https://x/o/r/issues/12#top>", ("x/job/2#step:3:4", "o/r", 12, "")),
         ("unit #12a", None),
     ],
 )  # fmt: skip

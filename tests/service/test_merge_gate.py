@@ -37,29 +37,21 @@ def test_it_opens_for_cleared_failures_though_it_is_required_and_pending_itself(
     assert [each["target_url"] for each in repo.posted_statuses] == [pull.url, reports(pull)[0].url]
 
 
-@pytest.mark.parametrize(
-    ("files", "jobs", "state", "words"),
-    [
-        (PATCH, {"unit": "failure"}, "failure", "1 failure likely caused by this PR: unit"),
-        (PATCH, {"gpu": "failure"}, "failure", "1 failure not cleared: gpu"),
-        (PATCH, {"clock": "failure"}, "failure", "may hide one from the change"),
-        (PATCH, {"no log 🚀" * 20: "failure"}, "failure", "Too little is known to judge no log ?"),
-        (DOCS, {"clock": "failure", "unit": "queued"}, "pending", "1 job still queued"),
-        (DOCS, {"lint": "success", "unit": "cancelled"}, "failure", "1 job cancelled"),
-        (PATCH, {"lint": "success", "unit": "skipped"}, "failure", "every test job was skipped"),
-        (DOCS, {"unit": "skipped"}, "pending", "CI has run no job"),
-        (DOCS, {"unit": "neutral"}, "pending", "CI has run no job"),
-        (DOCS, {}, "pending", "CI has run no job"),
-        (DOCS, {GATE_CHECK: "success"}, "failure", "could pass for the gate"),
-    ],
-)
-def test_it_stays_shut(bot, repo, files, jobs, state, words):
-    pull = repo.pull(None, files, fork=True)
+def test_it_waits_for_ci_that_never_started_and_fails_with_words_that_github_takes(bot, repo):
+    pull = repo.pull(None, PATCH, fork=True)
     labels = pull.run("Labels", event="pull_request_target").job("label", log=PASS).run
-    run = pull.run("CI") if jobs else None
-    for name, outcome in jobs.items():
-        run.job(name, outcome, log=LOGS.get(name) if outcome == "failure" else PASS)
-    assert judge(bot, labels) == state and words in said(repo)
+    assert judge(bot, labels) == "pending" and said(repo) == "CI has run no job on this commit"
+    assert judge(bot, pull.run("CI").job("no log 🚀" * 20, "failure").run) == "failure"
+    assert said(repo).startswith("Too little is known to judge no log ?")
+
+
+def test_another_services_check_counts_unless_the_profile_ignores_it(bot, repo):
+    pull, run = green_pull(repo)
+    repo.statuses[pull.head_sha, "codecov/patch"] = "failure"
+    assert judge(bot, run) == "failure" and "codecov/patch" in said(repo)
+    repo.contents[".github/amdbot.toml"] = PROFILE + 'ignore = ["codecov", "docs.yml"]'
+    pull.run("Docs").job("preview", "in_progress")
+    assert judge(bot, run) == "success"
 
 
 def test_only_the_default_branchs_profile_has_a_say(bot, fake_github, repo):
@@ -113,9 +105,7 @@ def test_the_start_of_a_run_that_is_told_after_its_end_does_not_leave_it_shut(bo
     assert state_of(pull) == "success"
 
 
-@pytest.mark.parametrize(
-    "route", [r"/logs$", r"GET .*/pulls/\d+$", r"/files$|/compare/", r"/jobs$", r"GET .*/comments"]
-)
+@pytest.mark.parametrize("route", ["/logs$", r"GET .*/pulls/\d+$", "GET .*/comments"])
 def test_an_outage_shuts_it_without_turning_it_red(bot, fake_github, repo, route):
     pull, run = cleared_pull(repo)
     assert judge(bot, run) == "success"

@@ -11,7 +11,6 @@ from amdbot.model import BRANCH_EVENTS, GateState, MergeGate, PullRequest, Run
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.result import Triage
 from amdbot.prose import code
-from amdbot.providers.github.actions.runs import list_runs
 from amdbot.providers.github.forge.merge_gate import (
     GateStatus,
     description_of,
@@ -81,19 +80,20 @@ def _post_one(session: Session, triage: Triage, gate: MergeGate, url: str, *, he
 
 def _is_still_so(session: Session, triage: Triage, gate: MergeGate, standing: GateStatus | None) -> bool:
     """A look takes time, and lists can be stale. So before the gate opens, its grounds are read again."""
-    snapshot, github = triage.evidence.snapshot, session.github
+    snapshot = triage.evidence.snapshot
     if standing and standing.state == "failure" and standing.at > snapshot.taken_at:
         return False
     with open_history(session.settings, session.forge.repo) as history:
         in_force = {k.key for k in history.overrides.known_issues() if k.in_force(datetime.now(UTC))}
     if not in_force.issuperset(gate.known_issues):
         return False
-    seen = {run.id: run for run in snapshot.runs if run.sha == gate.sha and run.workflow_path}
+    own = (run for run in snapshot.runs if run.sha == gate.sha and not run.external)
+    seen = {run.id: run for run in own if _counts(session, run)}
     newest = max((run.created_at for run in seen.values() if run.created_at), default=None)
-    listed = list_runs(github, sha=gate.sha, created_after=newest, limit=MOST_RUNS)
-    if any(run.event in CI_EVENTS and run.status != "completed" for run in listed):
+    listed = session.ci.list_runs(sha=gate.sha, created_after=newest, limit=MOST_RUNS)
+    if any(run.status != "completed" and run.event in CI_EVENTS and _counts(session, run) for run in listed):
         return False
-    now = concurrently(github.get_run, list(seen))
+    now = concurrently(session.ci.get_run, list(seen))
     return all((run.attempt, run.status) == (seen[run.id].attempt, "completed") for run in now)
 
 
@@ -140,7 +140,7 @@ def shutting_on_error(session: Session, pr: int) -> Iterator[None]:
 def shut_after(session: Session, run: Run) -> None:
     """A red run is judged only after a wait, and its start may have gone unseen."""
     is_red = run.conclusion not in ("success", "skipped", "neutral")
-    if is_red and not _is_of_default_branch(session, run) and is_on(session):
+    if is_red and _may_shut(session, run):
         shut_commit(session, run.sha, "pending", f"{code(run.workflow)} has ended, and is being judged")
 
 
@@ -149,7 +149,7 @@ def shut_during(session: Session, run: Run, *, again: bool) -> int | None:
 
     A new commit gets a status too: until it has one, a job of the gate's name would pass for it.
     """
-    if _is_of_default_branch(session, run) or not is_on(session):
+    if not _may_shut(session, run):
         return None
     text, standing = f"{code(run.workflow)} is running", read_gate(session.github, run.sha)
     if standing is None:
@@ -169,6 +169,14 @@ def shut_during(session: Session, run: Run, *, again: bool) -> int | None:
     return pr
 
 
-def _is_of_default_branch(session: Session, run: Run) -> bool:
-    """A merge queue's commit keeps its status when it becomes the branch's tip."""
-    return run.event in (*BRANCH_EVENTS, "workflow_dispatch") and run.branch == session.forge.default_branch()
+def _may_shut(session: Session, run: Run) -> bool:
+    """Not the default branch's run: a merge queue's commit keeps its status when it becomes the tip."""
+    if not (is_on(session) and _counts(session, run)):
+        return False
+    return (
+        run.event not in (*BRANCH_EVENTS, "workflow_dispatch") or run.branch != session.forge.default_branch()
+    )
+
+
+def _counts(session: Session, run: Run) -> bool:
+    return not session.profile.merge_gate.ignores(run.workflow, run.workflow_path)

@@ -1,7 +1,8 @@
 """Decides the merge gate: it passes only when CI is complete and every red row is 🟢."""
 
 from amdbot.config import Profile
-from amdbot.model import GATE_CHECK, QUEUE_CHECK, GateState, Kind, MergeGate, Run
+from amdbot.config.merge_gate import is_named
+from amdbot.model import GATE_CHECK, QUEUE_CHECK, GateState, Kind, MergeGate, Row, Run
 from amdbot.prose import capital, code, count, listing
 from amdbot.triage.report.coverage import find_coverage
 from amdbot.triage.report.groups import group_jobs
@@ -32,10 +33,12 @@ def gate_sentence(gates: list[MergeGate]) -> str:
 
 def _of_commit(standing: Standing, sha: str) -> Standing:
     snapshot, profile = standing.evidence.snapshot, standing.profile
-    runs = [run for run in snapshot.runs if (run.sha if run.event == "merge_group" else snapshot.sha) == sha]
+    of_commit = [r for r in snapshot.runs if (r.sha if r.event == "merge_group" else snapshot.sha) == sha]
+    runs = [run for run in of_commit if not profile.merge_gate.ignores(run.workflow, run.workflow_path)]
+    left_out = {QUEUE_CHECK, *(job.name for run in of_commit if run not in runs for job in run.jobs)}
     # Which checks the queue's commit has was not read. GitHub waits for the required ones itself.
     required = [
-        name for name in snapshot.required_checks or [] if name != QUEUE_CHECK and sha == snapshot.sha
+        name for name in snapshot.required_checks or [] if name not in left_out and sha == snapshot.sha
     ]
     own = snapshot.model_copy(update={"runs": runs, "required_checks": required})
     evidence = standing.evidence.model_copy(update={"snapshot": own})
@@ -57,20 +60,18 @@ def _decide(standing: Standing) -> tuple[GateState, str]:
     snapshot = standing.evidence.snapshot
     if any(job.name == GATE_CHECK for job in standing.jobs):
         return "failure", f"A job is called {code(GATE_CHECK)}, and could pass for the gate. Rename it"
-    for related, what in (("likely", "likely caused by this PR"), ("possibly", "not cleared")):
-        if rows := [row for row in standing.rows() if row.related == related]:
-            jobs = listing([job.name for row in rows for job in row.jobs])
-            return "failure", f"{count(len(rows), 'failure')} {what}: {jobs}"
+    if rows := standing.rows("likely"):
+        return "failure", f"{count(len(rows), 'failure')} likely caused by this PR: {_jobs_of(rows)}"
+    # What was not read may be what clears a row, and a failure throws a PR out of the merge queue.
     if standing.failed_reads or snapshot.partial or snapshot.change is None:
         return "pending", "Part of the evidence could not be fetched"
+    if rows := standing.rows("possibly"):
+        return "failure", f"{count(len(rows), 'failure')} not cleared: {_jobs_of(rows)}"
     is_going = standing.pending or standing.unfinished_runs or standing.unapproved_runs
     if is_going or standing.awaited_checks:
         return "pending", capital("; ".join(standing.gaps))
     if rows := standing.rows("unknown"):
-        return (
-            "failure",
-            f"Too little is known to judge {listing([j.name for row in rows for j in row.jobs])}",
-        )
+        return "failure", f"Too little is known to judge {_jobs_of(rows)}"
     if missing := _not_run(snapshot.runs, standing.profile):
         return "pending", f"{listing(missing)} has run no job on this commit"
     if standing.verdict not in ("green", "unrelated"):
@@ -82,13 +83,16 @@ def _decide(standing: Standing) -> tuple[GateState, str]:
     )
 
 
+def _jobs_of(rows: list[Row]) -> str:
+    return listing([job.name for row in rows for job in row.jobs])
+
+
 def _not_run(runs: list[Run], profile: Profile) -> list[str]:
     """A workflow that never started leaves no trace, so only the profile can tell that it is missing."""
-    ran = {
-        name.lower()
-        for run in runs
-        # What a dispatch tests depends on its inputs, which GitHub does not give.
-        if run.event != "workflow_dispatch" and any(job.state != "skipped" for job in run.jobs)
-        for name in (run.workflow, run.workflow_path or "", (run.workflow_path or "").rpartition("/")[2])
-    }
-    return [name for name in profile.merge_gate.workflows if not name or name.lower() not in ran]
+    # What a dispatch tests depends on its inputs, which GitHub does not give.
+    ran = [r for r in runs if r.event != "workflow_dispatch" and any(j.state != "skipped" for j in r.jobs)]
+    return [
+        wanted
+        for wanted in profile.merge_gate.workflows
+        if not any(is_named(wanted, run.workflow, run.workflow_path) for run in ran)
+    ]
