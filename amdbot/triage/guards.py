@@ -5,6 +5,7 @@ import re
 from amdbot.model import ErrorLine, JudgedFailure, Kind, Reason
 from amdbot.prose import capital, code, count, listing
 from amdbot.triage.case import Case, stopped_step
+from amdbot.triage.experiments.weighing import Weighing
 from amdbot.triage.knowledge import NAMES
 from amdbot.triage.signals.away import names_of
 from amdbot.triage.signals.environment import stopped_in_setup
@@ -31,7 +32,11 @@ def unexplained_line(cleared: Cleared) -> Reason | None:
             or each.controls.same(each.controls.on_base + each.controls.on_other_prs)
         )[:1]
     ]
-    theirs = list({id(r): r for control in controls for r in control.readings}.values())
+    logs = [reading for control in controls for reading in control.readings]
+    logs += [
+        r.reading for each, _ in cleared for r in Weighing(each).streak[:1] if r.dispatched and r.reading
+    ]
+    theirs = list({id(reading): reading for reading in logs}.values())
     named = {test for failure in reading.failures for test in failure.tests}
     failed = len(named) or len(reading.failures)
 
@@ -70,7 +75,8 @@ def hidden_change(case: Case, judged: JudgedFailure) -> Reason | None:
     reads_text = re.search(NAMES["reads_text"], names_of(case))
     if Kind.INFRASTRUCTURE in kinds and not (reads_text or case.changes_any_code):
         return None
-    what = _what_did_not_run(case, inherited=bool(kinds & ON_BASE and case.controls.at_base_commit))
+    inherited = Kind.CONTROL_FAILED in kinds or bool(kinds & ON_BASE and case.controls.at_base_commit)
+    what = _what_did_not_run(case, inherited=inherited)
     return Reason(kind=Kind.HIDES_CHANGE, text=capital(what), url=case.failure.url) if what else None
 
 

@@ -8,9 +8,10 @@ from amdbot.triage.case import Case
 from amdbot.triage.doubts import remedy
 from amdbot.triage.guards import hidden_change, unexplained_line
 from amdbot.triage.overrides import known_issue, reopened, unless_disputed
-from amdbot.triage.signals import at_pr, away, base, environment, luck
+from amdbot.triage.signals import at_pr, away, base, environment, experiments, luck
 
 SIGNALS = [*at_pr.SIGNALS, *base.SIGNALS, *luck.SIGNALS, *away.SIGNALS, *environment.SIGNALS]
+SIGNALS += experiments.SIGNALS
 
 
 def judge_failures(cases: list[Case]) -> list[JudgedFailure]:
