@@ -91,6 +91,11 @@ class Run(Value):
     earlier_jobs: list[Job] = []
     """Jobs of earlier attempts that really ran then, and that `jobs` does not hold."""
 
+    @property
+    def revision(self) -> int:
+        """Rises each time that it ends anew. Only the code host's own listings count attempts."""
+        return int(self.completed_at.timestamp()) if self.external and self.completed_at else self.attempt
+
 
 class Check(Value):
     """A result that the code host shows on a commit: a commit status, or a check run."""

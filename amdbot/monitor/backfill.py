@@ -36,10 +36,18 @@ class Backfill:
     """The cursor moves past a page only when the caller, having recorded it, asks for the next."""
 
     def __init__(
-        self, ci: CiProvider, history: History, branch: str | None, days: int, kept_days: int
+        self,
+        ci: CiProvider,
+        history: History,
+        branch: str | None,
+        days: int,
+        kept_days: int,
+        workflow_id: Id | None = None,
     ) -> None:
-        self._ci, self._history, self._branch = ci, history, branch
+        """With no `workflow_id`, it lists all of the code host's own CI."""
+        self._ci, self._history, self._branch, self._workflow_id = ci, history, branch, workflow_id
         self._name = f"of branch {branch}" if branch else "of all runs"
+        self._name += f" of {workflow_id}" if workflow_id else ""
         self._now = datetime.now(UTC).replace(microsecond=0)
         self._floor = self._now - timedelta(days=kept_days)
         self._start = max(self._now - timedelta(days=days), self._floor)
@@ -110,7 +118,11 @@ class Backfill:
 
         def listed(first: datetime, limit: int) -> list[Run]:
             return self._ci.list_runs(
-                branch=self._branch, created_after=first, created_before=before, limit=limit
+                branch=self._branch,
+                workflow_id=self._workflow_id,
+                created_after=first,
+                created_before=before,
+                limit=limit,
             )
 
         after = max(after, self._floor)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from itertools import zip_longest
 
 from amdbot.config import Profile, Settings
 from amdbot.history import History, health_of
 from amdbot.model import BRANCH_EVENTS, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
+from amdbot.monitor.commit_walk import CommitWalk
 from amdbot.monitor.suspects import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
 from amdbot.pipeline.sources import log_cache
@@ -88,10 +90,26 @@ class _Sync:
     done: Synced
 
     def batches(self, branch: str | None, days: int, budget: int) -> Iterator[None]:
-        ci, history = self.providers.ci, self.history
+        """Each service's runs in turn, so that a long backfill of one does not keep the others out."""
+        kept_days = self.settings.keep_history_days
+        backfill = partial(Backfill, self.providers.ci, self.history, branch, days, kept_days)
+        walk = CommitWalk(self.providers, self.history, min(days, kept_days))
+
+        def external() -> Iterator[list[Run]]:
+            if branch:
+                yield from walk.pages()
+            for workflow_id in walk.workflows:
+                yield from backfill(workflow_id).pages()
+
+        sources = [self._batches(pages, branch, budget) for pages in (backfill().pages(), external())]
+        for _ in zip_longest(*sources):
+            yield
+
+    def _batches(self, pages: Iterator[list[Run]], branch: str | None, budget: int) -> Iterator[None]:
+        ci = self.providers.ci
         try:
-            for page in Backfill(ci, history, branch, days, self.settings.keep_history_days).pages():
-                new = [run for run in page if run.id not in self.backlog.tried and not history.is_synced(run)]
+            for page in pages:
+                new = [run for run in page if run.id not in self.backlog.tried and not self._is_synced(run)]
                 due = [run for run in new if _is_wanted(run, branch)]
                 while due:
                     size = min(max((budget - ci.requests_made) // REQUESTS_PER_RUN, 1), LARGEST_BATCH)
@@ -128,6 +146,9 @@ class _Sync:
         if due:
             self.rank()
 
+    def _is_synced(self, run: Run) -> bool:
+        return self.history.is_synced(_at_revision(run))
+
     def _record(self, runs: list[Run], *, on_main: bool) -> None:
         passing_logs = self.passing_logs and on_main
         lacking = tolerating(
@@ -138,8 +159,8 @@ class _Sync:
                 logs = lacking.get(run.id, [])
                 why = f"{count(len(logs), 'log')}. {logs[0].problem}" if logs else None
                 self.backlog.note(run.id, why, urgent=any(log.retryable for log in logs))
-            ended = [run for run in runs if run.status == "completed" and not self.history.is_synced(run)]
-            self.history.mark_synced(ended)
+            ended = [run for run in runs if run.status == "completed" and not self._is_synced(run)]
+            self.history.mark_synced(list(map(_at_revision, ended)))
             self.done.runs += len(ended)
         elif len(runs) == 1:
             self.backlog.note(runs[0].id, str(lacking), urgent=_may_pass(lacking))
@@ -148,12 +169,16 @@ class _Sync:
                 self._record([run], on_main=on_main)
 
 
+def _at_revision(run: Run) -> Run:
+    return run.model_copy(update={"attempt": run.revision})
+
+
 def _may_pass(error: Refused | Temporary) -> bool:
     return error.status not in (403, 404, 410)
 
 
 def _is_wanted(run: Run, branch: str | None) -> bool:
     events = BRANCH_EVENTS if branch else CI_EVENTS
-    # A run that GitHub never ends still has jobs that did.
+    # A run that is never ended still has jobs that did.
     is_old = run.created_at is not None and datetime.now(UTC) - run.created_at > LONGEST_STILL
     return run.event in events and (run.status == "completed" or is_old) and run.conclusion != "skipped"

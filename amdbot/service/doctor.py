@@ -14,6 +14,7 @@ from amdbot.files import private_folder
 from amdbot.history.ledger import Ledger
 from amdbot.logs import LogReader
 from amdbot.pipeline.record import open_history
+from amdbot.providers.buildkite import missing_scopes
 from amdbot.providers.github import Access, App, check_access, connect
 from amdbot.service.bot.session import Session
 from amdbot.service.http.web.router import HOW_TO_OPEN, WebSettings
@@ -35,7 +36,7 @@ class Finding:
 def examine(settings: BotSettings, repos: list[str]) -> Iterator[Finding]:
     """With no `repos`, those that the App is installed on."""
     checks = {"home": _home, "git": _git, "queue": _queue, "webhook": _webhook}
-    checks |= {"pages": _pages, "Claude": _claude}
+    checks |= {"pages": _pages, "Claude": _claude, "Buildkite": _buildkite}
     for subject, check in checks.items():
         yield from _tried(subject, partial(check, settings))
     yield from _tried("credentials", partial(_repositories, settings, repos))
@@ -95,6 +96,15 @@ def _claude(settings: BotSettings) -> Iterator[Finding]:
         raise AmdbotError("AMDBOT_LLM is on, but there is no key. Set ANTHROPIC_API_KEY")
 
 
+def _buildkite(settings: BotSettings) -> Iterator[Finding]:
+    if settings.buildkite_token is None:
+        return
+    lacking = missing_scopes(settings)
+    yield Finding("ok", "Buildkite", f"The token is accepted at {settings.buildkite_api_url}")
+    for scope, (purpose, is_needed) in lacking.items():
+        yield Finding("mend" if is_needed else "note", "Buildkite", f"Give the token {scope}, to {purpose}")
+
+
 def _repositories(settings: BotSettings, repos: list[str]) -> Iterator[Finding]:
     if settings.is_app and not repos:
         with App(settings) as app:
@@ -133,6 +143,13 @@ def _repository(settings: BotSettings, repo: str) -> Iterator[Finding]:
         yield Finding("ok", repo, f"History in {folder}")
 
 
+def _events(repo: str, access: Access) -> Iterator[Finding]:
+    for event in access.missing_events:
+        yield Finding("mend", repo, f"Subscribe the App to the event {event}")
+    for event in access.missing_check_events:
+        yield Finding("note", repo, f"Subscribe the App to the event {event}, if any CI runs outside Actions")
+
+
 def _access(settings: BotSettings, repo: str, access: Access, profile: Profile) -> Iterator[Finding]:
     has_gate = bool(profile.merge_gate.workflows)
     for permission in access.permissions:
@@ -153,8 +170,8 @@ def _access(settings: BotSettings, repo: str, access: Access, profile: Profile) 
     if not access.sees_writers:
         text = f"Until {access.login} has write access, only authors and the logins in bot.allow may ask"
         yield Finding("note", repo, text)
-    for event in access.missing_events if settings.webhook_secret else []:
-        yield Finding("mend", repo, f"Subscribe the App to the event {event}")
+    if settings.webhook_secret:
+        yield from _events(repo, access)
     if access.quota_limit:
         yield Finding(
             "ok", repo, f"{access.quota_remaining} of {access.quota_limit} requests remain this hour"

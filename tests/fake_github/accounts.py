@@ -63,7 +63,7 @@ class Accounts:
         self.tokens = {}
         self.installations = {}
         self.token_lifetime = 3600
-        self.events = ["issue_comment", "workflow_run"]
+        self.events = ["issue_comment", "workflow_run", "status", "check_run"]
 
     def add(self, caller):
         prefix = "ghp_" if caller.kind == "user" else f"ghs_{APP_ID}_made.up-"

@@ -2,6 +2,7 @@
 
 from amdbot.providers.github.access import Access, check_access
 from amdbot.providers.github.forge.comments import parse_comment
+from amdbot.providers.github.forge.commit_checks import is_own_check, parse_check
 from amdbot.providers.github.http.app import App, Delivery
 from amdbot.providers.github.provider import GitHub, connect
 from amdbot.providers.github.target import parse_target

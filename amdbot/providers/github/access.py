@@ -16,7 +16,7 @@ PERMISSIONS = {
     "pull_requests:read": "read pull requests",
     "pull_requests:write": "post reports and react",
     "issues:read": "receive comments",
-    "statuses:read": "read required checks that are commit statuses",
+    "statuses:read": "see Buildkite and other CI that reports by commit statuses",
     "actions:write": "rerun jobs and start smoke jobs",
     "checks:write": "post a check run",
     "statuses:write": "post the merge gate",
@@ -24,6 +24,8 @@ PERMISSIONS = {
 }
 OPTIONAL = ("actions:write", "checks:write", "issues:write", "statuses:read", "statuses:write")
 EVENTS = ("issue_comment", "workflow_run")
+CHECK_EVENTS = ("status", "check_run")
+"""Only a repository with CI outside Actions needs them."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Access:
     permissions: list[Permission]
     missing_events: list[str]
     """Webhook events that the App is not subscribed to."""
+    missing_check_events: list[str]
     sees_writers: bool
     quota_remaining: int
     quota_limit: int
@@ -50,12 +53,12 @@ class Access:
 def check_access(github: Client) -> Access:
     """Raises if the credential is bad or cannot see the repository."""
     branch = quote(default_branch(github), safe="")
-    missing_events = []
+    heard = [*EVENTS, *CHECK_EVENTS]
     if github.is_app:
         with App(github.settings) as app:
             installation = app.installation(github.repo)
         granted = {name: _covers(installation["permissions"], name) for name in PERMISSIONS}
-        missing_events = [event for event in EVENTS if event not in installation["events"]]
+        heard = installation["events"]
     else:
         granted = _tried(github, branch)
     # A fine-grained token cannot have Checks at all.
@@ -64,7 +67,10 @@ def check_access(github: Client) -> Access:
         Permission(n, purpose, n in optional, granted.get(n)) for n, purpose in PERMISSIONS.items()
     ]
     sees_writers, quota = can_write(github, github.login) is not None, github.quota
-    return Access(github.login, permissions, missing_events, sees_writers, quota.remaining, quota.limit)
+    missing, unheard = (
+        [event for event in events if event not in heard] for events in (EVENTS, CHECK_EVENTS)
+    )
+    return Access(github.login, permissions, missing, unheard, sees_writers, quota.remaining, quota.limit)
 
 
 def _covers(held: dict[str, str], permission: str) -> bool:

@@ -34,6 +34,13 @@ def checks_of(github: Client, sha: str, reads: Reads) -> list[Check]:
     return [check for check in found if check.run_id or not is_own_check(check.name)]
 
 
+def parse_check(event: Json) -> tuple[str, Check]:
+    """The commit and the check of a `check_run` or a `status` event."""
+    if data := event.get("check_run"):
+        return data["head_sha"], _check_run(data)
+    return event["sha"], _status(event)
+
+
 def check_annotations(github: Client, check_id: Id) -> list[Annotation]:
     return [
         Annotation(
@@ -52,14 +59,14 @@ def _check_runs(github: Client, sha: str) -> list[Check]:
 
 
 def _check_run(data: Json) -> Check:
-    linked = re.search(r"/actions/runs/(\d+)/job/(\d+)$", data["details_url"] or "")
+    linked = re.search(r"/actions/runs/(\d+)/job/(\d+)$", data.get("details_url") or "")
     output = data.get("output") or {}
     said = dict.fromkeys(text.strip() for text in (output.get("title"), output.get("summary")) if text)
     return Check(
         name=data["name"],
         state=values.state(data),
-        url=_web_link(data["html_url"]),
-        details_url=_web_link(data["details_url"]),
+        url=_web_link(data.get("html_url")),
+        details_url=_web_link(data.get("details_url")),
         source=(data.get("app") or {}).get("slug", "checks"),
         summary=_summary(": ".join(text for text in said if text not in ("", data["name"]))),
         id=data["id"],
@@ -70,20 +77,21 @@ def _check_run(data: Json) -> Check:
 
 
 def _statuses(github: Client, sha: str) -> list[Check]:
+    return list(map(_status, github.items(f"commits/{sha}/status", "statuses")))
+
+
+def _status(data: Json) -> Check:
     """The combined status does not say who posted each, but a context starts with its service's name."""
-    return [
-        Check(
-            name=each["context"],
-            state=_STATUS_STATES.get(each["state"], "failed"),
-            url=_web_link(each["target_url"]),
-            details_url=_web_link(each["target_url"]),
-            source=re.sub(r"^(?:ci|continuous-integration)/|(?<=.)[/:].*", "", each["context"]) or "checks",
-            summary=_summary(each.get("description") or ""),
-            started_at=each.get("created_at"),
-            completed_at=None if each["state"] == "pending" else each.get("updated_at"),
-        )
-        for each in github.items(f"commits/{sha}/status", "statuses")
-    ]
+    return Check(
+        name=data["context"],
+        state=_STATUS_STATES.get(data["state"], "failed"),
+        url=_web_link(data.get("target_url")),
+        details_url=_web_link(data.get("target_url")),
+        source=re.sub(r"^(?:ci|continuous-integration)/|(?<=.)[/:].*", "", data["context"]) or "checks",
+        summary=_summary(data.get("description") or ""),
+        started_at=data.get("created_at"),
+        completed_at=None if data["state"] == "pending" else data.get("updated_at"),
+    )
 
 
 def _summary(text: str) -> str:
