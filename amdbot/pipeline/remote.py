@@ -17,6 +17,7 @@ from amdbot.pipeline.recorded_past import RecordedPast
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.sources import DownloadedLogs, Revisions, Sources, log_cache
 from amdbot.pipeline.stamps import read_stamp
+from amdbot.pipeline.trials import with_trials
 from amdbot.providers import Forge, Providers, Refused, Target, Temporary
 from amdbot.providers.errors import is_denied, tolerating
 from amdbot.source import Repository
@@ -63,7 +64,8 @@ def gather_target(
             past=RecordedPast(providers, settings, chosen.result(), snapshot, background),
             cache=settings.folder(forge.repo) / "blobs",
         )
-        return with_base_records(_with_failed_merges(gather(sources, progress)), ci)
+        triage = with_base_records(_with_failed_merges(gather(sources, progress)), ci)
+        return with_trials(triage, sources, providers, settings)
 
 
 def profile_for(forge: Forge, settings: Settings) -> Profile:

@@ -9,6 +9,7 @@ from amdbot.model import Id
 from amdbot.pipeline.record import record
 from amdbot.pipeline.remote import gather_target, profile_for
 from amdbot.pipeline.result import Triage
+from amdbot.pipeline.trials import with_command
 from amdbot.providers import CiProvider, Forge, Target, Temporary
 from amdbot.providers.github import GitHub
 from amdbot.render import templates
@@ -57,6 +58,7 @@ class Session:
         triage = gather_target(
             self.github.providers, Target(repo, pr=pr), self.settings, self.profile, to_post=True, ended=ended
         )
+        triage = with_command(triage, f"@{self.handle} settle")
         record(triage, self.settings, repo)
         return triage
 

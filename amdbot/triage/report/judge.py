@@ -44,6 +44,7 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         unsettled=progress.unsettled,
         portability=evidence.source.portability,
         smoke=[result for result in evidence.smoke if result.sha == snapshot.sha],
+        experiments=standing.experiments,
         suggestions=_suggest_smoke_jobs(standing),
         unjudged=standing.unjudged,
         awaited=standing.awaited_checks,

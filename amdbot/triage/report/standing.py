@@ -10,6 +10,7 @@ from amdbot.model import (
     Check,
     Coverage,
     Evidence,
+    Experiment,
     Group,
     JobReport,
     JobState,
@@ -22,6 +23,7 @@ from amdbot.model import (
     Verdict,
 )
 from amdbot.prose import code, count, listing
+from amdbot.triage.experiments.planner import plan_experiments
 from amdbot.triage.jobs import required_checks
 from amdbot.triage.report.groups import is_failure
 from amdbot.triage.report.untested import Untested
@@ -49,6 +51,11 @@ class Standing:
         snapshot = self.evidence.snapshot
         rerun = any(job.attempt > run.attempt for run in snapshot.runs for job in run.earlier_jobs)
         return rerun or (snapshot.pr is not None and snapshot.sha != snapshot.pr.head_sha)
+
+    @cached_property
+    def experiments(self) -> list[Experiment]:
+        may_start = self._may_merge and not self.failed_reads
+        return plan_experiments(self.jobs, self.evidence, self.profile, may_start=may_start)
 
     @cached_property
     def untested(self) -> Untested:
