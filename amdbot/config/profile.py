@@ -7,6 +7,7 @@ from pydantic import Field
 
 from amdbot.config.breaks import Breaks
 from amdbot.config.experiments import Experiments
+from amdbot.config.jit import Jit
 from amdbot.config.merge_gate import MergeGateRules
 from amdbot.config.section import Section, matches
 from amdbot.config.steps import Steps
@@ -147,6 +148,7 @@ class Profile(Section):
     commands: Commands = Field(default_factory=Commands)
     merge_gate: MergeGateRules = Field(default_factory=MergeGateRules)
     portability: Portability = Field(default_factory=Portability)
+    jit: Jit = Field(default_factory=Jit)
     smoke: Smoke = Field(default_factory=Smoke)
     bot: Bot = Field(default_factory=Bot)
     experiments: Experiments = Field(default_factory=Experiments)

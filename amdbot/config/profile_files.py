@@ -57,13 +57,16 @@ def _table(content: bytes, origin: str) -> dict[str, Any]:
 
 
 def _extend(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
-    """The child's keys win, table by table, except that its packs and rules come on top of the parent's."""
+    """The child's keys win, table by table, except that its packs, rules and samples come on top of the parent's."""
     merged = parent | child
     for key in parent.keys() & child.keys():
         if isinstance(parent[key], dict) and isinstance(child[key], dict):
             merged[key] = parent[key] | child[key]
         elif key in ("packs", "rules") and isinstance(child[key], list):
             merged[key] = parent[key] + child[key]
+    match parent, child:
+        case {"jit": {"samples": dict(inherited)}}, {"jit": {"samples": dict(own)}}:
+            merged["jit"]["samples"] = own | inherited | own  # The first pattern that matches counts.
     return merged
 
 
