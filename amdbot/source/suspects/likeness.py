@@ -17,7 +17,7 @@ TELLING_LIKENESS = 0.2
 def shared_words(scope: Scope, titles: list[str], in_play: list[list[FileEdit]]) -> list[list[Clue]]:
     """For each commit: the words that it shares with the error, the tests and the job, and few others do."""
     failure = scope.failure
-    changed = [sum((e.added_words + e.removed_words for e in edits), Counter[str]()) for edits in in_play]
+    changed = list(map(_changed_words, in_play))
     names = Corpus([Counter(filter(is_compound, words)) for words in changed])
     topics = Corpus(
         [
@@ -47,6 +47,14 @@ def shared_words(scope: Scope, titles: list[str], in_play: list[list[FileEdit]])
             )
             clues.append(clue if likeness >= TELLING_LIKENESS else clue._replace(reason=None))
     return found
+
+
+def _changed_words(edits: list[FileEdit]) -> Counter[str]:
+    words = Counter[str]()
+    for edit in edits:
+        words.update(edit.added_words)
+        words.update(edit.removed_words)
+    return words
 
 
 def _error_names(error: Counter[str], names: Corpus, edits: list[FileEdit]) -> Iterator[Clue]:
