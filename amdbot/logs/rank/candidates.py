@@ -31,9 +31,15 @@ def outside(hits: list[Hit], spans: list[tuple[int, int]], keep: tuple[Rank, ...
     return [hit for hit in hits if hit not in inside or hit.rule.rank in keep]
 
 
+def _is_in_a_name(hit: Hit, names_test: dict[int, Hit]) -> bool:
+    """An annotation's ending is only put on the last line, which may be the start of a test."""
+    mark = names_test.get(hit.line)
+    return mark is not None and (hit.rule.rank != "ending" or hit.text == mark.text)
+
+
 def errors_of(section: Section, attempts: list[Attempt], context: Context) -> list[Hit]:
     names_test = {hit.line: hit for hit in section.hits if hit.rule.mark and "case" in hit.groups}
-    errors = [hit for hit in section.hits if not hit.rule.mark and hit.line not in names_test]
+    errors = [hit for hit in section.hits if not hit.rule.mark and not _is_in_a_name(hit, names_test)]
     for mark in names_test.values():
         # Only the message after a test's name counts: the name may be `test_x[CUDA out of memory]`.
         if "message" in mark.groups and (error := context.error_in(mark.line, mark.groups["message"])):
