@@ -2,8 +2,8 @@
 
     python benchmarks/portability_compiler.py GIT_DIR --profile NAME|FILE [--rev REV] [--saved FILE]
 
-Whether a source is meant for ROCm plays no part: the question is only whether hipcc refuses it. The builds take
-minutes, so `--saved` keeps their result, and reads it where it exists.
+Whether a source is meant for ROCm plays no part: the question is only whether hipcc refuses it. The builds
+take minutes, so `--saved` keeps their result, and reads it where it exists.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def build_all(source: str, rev: str, profile: str) -> str:
             command = ["git", "-C", folder, *arguments]
             return subprocess.check_output(command, input="", text=True, env=os.environ | AUTHOR).strip()
 
-        git("clone", "--quiet", "--bare", "--shared", os.path.abspath(source), ".")
+        git("clone", "--quiet", "--bare", "--shared", str(Path(source).resolve()), ".")
         base = git("commit-tree", git("mktree"), "-m", "Nothing")
         head = git("commit-tree", f"{rev}^{{tree}}", "-p", base, "-m", "Everything")
         job = [sys.executable, "-m", "kernels_smoke", "jit-build", "--arch", "gfx950", "--json"]
@@ -79,11 +79,9 @@ def main() -> None:
             outcome = build.compile(paths[0], build.statements(paths[0]))
             found = [use for use in outcome.missing if use.certain]
             if bool(found or outcome.stops_with_error) == bool(error):
-                kinds = {use.kind for use in found}
-                by_device_code = error and kinds and kinds <= {"mask", "ptx"}
-                counts[
-                    f"both {'refuse' if error else 'accept'}{', by masks or PTX alone' * bool(by_device_code)}"
-                ] += 1
+                by_device_code = found and all(use.kind in ("mask", "ptx") for use in found)
+                how = ", by masks or PTX alone" if by_device_code else ""
+                counts[f"both {'refuse' if error else 'accept'}{how}"] += 1
             elif error:
                 counts["missed"] += 1
                 print(f"missed {name}: {error}")

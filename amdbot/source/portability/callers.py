@@ -80,6 +80,7 @@ class Callers:
     def _search(self, starts: list[_Use], checks: PlatformChecks) -> tuple[Way | None, bool]:
         """A way, and whether platform checks ended the others. Depth first, which parses the fewest files."""
         waiting, seen, files, checked = [iter(starts)], set(), set(), False
+        registered = False
         while waiting:
             if not (use := next(waiting[-1], None)):
                 waiting.pop()
@@ -93,6 +94,8 @@ class Callers:
             if self._is_closed(use, checks):
                 checked = True
                 continue
+            # What takes a function out of a registry is not followed, so ROCm may well get to it.
+            registered |= isinstance(use.node, ast.Constant) and use not in starts
             runs = not isinstance(use.node, ast.alias)
             here = Way(path, getattr(use.node, "lineno", 1), from_test=path in self._rocm_tests)
             if runs and here.from_test:
@@ -108,7 +111,7 @@ class Callers:
                 waiting.append(map(partial(replace, shared=shared), chain([first], further)))
             elif is_shared and _is_entry(use):
                 return shared[0], checked
-        return None, checked
+        return None, checked and not registered
 
     def _is_closed(self, use: _Use, checks: PlatformChecks) -> bool:
         module, node = use.module, use.node
@@ -156,12 +159,16 @@ class Callers:
                 yield _Use(user, node)
 
     def _importers(self, path: str, name: str) -> Iterator[tuple[Module, ast.AST]]:
-        """The imports of a module's name, and its uses as `module.name`. A package above may export it."""
+        """The imports of a name, and its uses as `module.name` and "module:name". A package may export it."""
         homes = [import_path(path), *_packages_above(path)]
         last = "|".join(re.escape(basename(home)) for home in homes)
         # Parsing is slow, and few files that have the name also import one of its homes.
         names_a_home = re.compile(rf"(?:{last}|\.) import |\b(?:{last})(?: as |\.{name}\b)").search
+        entry = f"{basename(homes[0])}:{name}"
         for other in self._naming(name):
+            if entry in self.modules.text(other):
+                registry = self.modules.parsed(other)
+                yield from ((registry, s) for s in registry.strings if f".{s.value!s}".endswith(f".{entry}"))
             if other == path or not names_a_home(self.modules.text(other)):
                 continue
             module = self.modules.parsed(other)

@@ -76,6 +76,8 @@ class PlatformChecks:
         """Whether ROCm, once at `outer`, is kept from this part of it."""
         if isinstance(inner, Function | ast.ClassDef) and self._is_unused(module, inner):
             return True
+        if isinstance(outer, ast.Call) and any(_excludes_rocm(module, given) for given in outer.keywords):
+            return True
         if isinstance(outer, ast.BoolOp) and isinstance(inner, ast.expr):
             earlier = outer.values[: outer.values.index(inner)]
             return any(self.truth(module, value) is isinstance(outer.op, ast.Or) for value in earlier)
@@ -154,7 +156,7 @@ class PlatformChecks:
         return self._settings_off and any(_has(kind, name_of(node)) for node in ast.walk(value))
 
     def _compared(self, module: Module, left: ast.expr, op: ast.cmpop, right: ast.expr) -> bool | None:
-        if _is_capability(module, left):
+        if any(_has("capability", name) for name in _names_in(module, left)):
             return _capability_fits(op, right)
         options = right.elts if isinstance(right, ast.Tuple | ast.List | ast.Set) else [right]
         names = [str(o.value) if isinstance(o, ast.Constant) else name_of(o) for o in options]
@@ -265,10 +267,18 @@ def _by_name(named: ast.expr) -> bool | None:
     return False if _has("others", name) or _has("others_if_asked", name) else None
 
 
-def _is_capability(module: Module, value: ast.expr) -> bool:
+def _names_in(module: Module, value: ast.expr) -> list[str]:
+    """Those in an expression, and in what is assigned to it where it is a variable."""
     statements = [module.parents[binding] for binding in module.bindings(value)]
-    sources = [value, *(s.value for s in statements if isinstance(s, ast.Assign))]
-    return any(_has("capability", name_of(node)) for source in sources for node in ast.walk(source))
+    sources = [value, *(s.value for s in statements[:_MOST_VALUES] if isinstance(s, ast.Assign))]
+    return [name_of(node) for source in sources for node in ast.walk(source)]
+
+
+def _excludes_rocm(module: Module, argument: ast.keyword) -> bool:
+    names = (
+        "_".join(_names_in(module, argument.value)) if argument.arg in _PLATFORMS["registered_for"] else ""
+    )
+    return (_has("others", names) or _has("others_if_asked", names)) and not _has("rocm", names)
 
 
 def _capability_fits(op: ast.cmpop, bound: ast.expr) -> bool:

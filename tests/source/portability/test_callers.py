@@ -121,6 +121,7 @@ CLASS = (
 STATIC = IMPORTS + "class Plan:\n    @staticmethod\n    def fused(x): top_k(x)\n"
 PLAN = "from pkg.layers.index import Plan\n"
 NOT_YET = "    else: raise NotImplementedError\n"
+REGISTRY = '_FOR = {%s}\nregister(Spec(target="pkg.ops.top:top_k", capabilities=_FOR))\n'
 SELECT = "from pkg.layers.index import select\ndef forward(x):\n    "
 
 
@@ -141,6 +142,8 @@ SELECT = "from pkg.layers.index import select\ndef forward(x):\n    "
         ({LAYER: PLAIN, MODEL: SELECT + "select(x)\n"}, "loaded"),
         ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n"}, "kept off"),
         ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n" + NOT_YET}, "loaded"),
+        ({"pkg/ops/__init__.py": REGISTRY % "On.CUDA"}, "kept off"),
+        ({"pkg/ops/__init__.py": REGISTRY % "On.CUDA, On.HIP"}, "unknown"),
         ({"pkg/layers/index_sm100.py": PLAIN}, "kept off"),
     ],
 )  # fmt: skip
