@@ -232,6 +232,22 @@ class RunStarted(Task):
         return f"{self.run.id}-{self.run.attempt}"
 
 
+class ChecksChanged(Task):
+    """Another CI service has reported on a commit. All that are due at one time are the same task."""
+
+    queue = "runs"
+    kind: Literal["checks_changed"] = "checks_changed"
+    sha: str = Field(pattern="^[0-9a-f]{40,64}$")
+
+    @property
+    def subject(self) -> str:
+        return f"{self.sha}-{self.due}"
+
+    @property
+    def partition(self) -> str:
+        return f"{self.place.repo}:checks"
+
+
 @dataclass(frozen=True)
 class Outcome:
     next: list[Task]
@@ -249,7 +265,17 @@ class Journal(Protocol):
 
 STORED: TypeAdapter[Task] = TypeAdapter(
     Annotated[
-        Admit | Answer | Apologise | Rerun | Settle | SettleUnasked | Smoke | Refresh | RunEnded | RunStarted,
+        Admit
+        | Answer
+        | Apologise
+        | Rerun
+        | Settle
+        | SettleUnasked
+        | Smoke
+        | Refresh
+        | RunEnded
+        | RunStarted
+        | ChecksChanged,
         Field(discriminator="kind"),
     ]
 )

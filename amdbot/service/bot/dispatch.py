@@ -14,7 +14,7 @@ from amdbot.errors import AmdbotError
 from amdbot.providers import RateLimited, Refused, Temporary
 from amdbot.providers.github import GitHub, connect
 from amdbot.service import metrics
-from amdbot.service.bot import admission, answers, reports, run_starts, runs, smoke
+from amdbot.service.bot import admission, answers, checks, reports, run_starts, runs, smoke
 from amdbot.service.bot.flow import Flow
 from amdbot.service.bot.session import Session
 from amdbot.service.bot.verbs import rerun, settle
@@ -28,6 +28,7 @@ HANDLERS: dict[str, Callable[[Session, Any], list[Task]]] = {
     "apologise": answers.apologise,
     "smoke": smoke.start,
     "refresh": reports.refresh,
+    "checks_changed": checks.checks_changed,
     "run_started": run_starts.run_started,
     "run_ended": lambda session, task: runs.run_ended(session, task) + settle.after_run(session, task),
 }

@@ -1,21 +1,27 @@
 """Turns GitHub's events into tasks, for the webhook, the poller and the Action."""
 
+import math
+import time
 import uuid
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from amdbot.errors import AmdbotError
-from amdbot.model import BRANCH_EVENTS, Run
+from amdbot.model import BRANCH_EVENTS, Check, Run
 from amdbot.providers import Comment, repository_name
-from amdbot.providers.github import parse_comment, parse_run
+from amdbot.providers.github import is_own_check, parse_check, parse_comment, parse_run
 from amdbot.service.bot.commands import find_asks
-from amdbot.service.tasks import Admit, Ask, RepoRef, RunEnded, RunStarted, Task
+from amdbot.service.tasks import Admit, Ask, ChecksChanged, RepoRef, RunEnded, RunStarted, Task
 
-EVENTS = {"issue_comment": "created", "workflow_run": "completed"}
+EVENTS = {"issue_comment": "created", "workflow_run": "completed", "status": None, "check_run": "completed"}
 """With the one action that counts: an edited or deleted comment is no command."""
 CI_EVENTS = (*BRANCH_EVENTS, "pull_request", "pull_request_target", "merge_group", "workflow_dispatch")
 """Runs that a comment or another run started are not CI, and may be the echo of the bot's own reply."""
+CHECK_SECONDS = 2
+"""The checks of one commit that end within so long cause one task."""
+PASSED_JOB_SECONDS = 300
+"""A build may post hundreds of those, and its end is what matters."""
 
 
 class _Repository(BaseModel):
@@ -44,6 +50,8 @@ def tasks_of_event(event: str, payload: Any, handle: str | None) -> list[Task]:
         if event == "workflow_run":
             run = parse_run(payload[event], (payload.get("workflow") or {}).get("name"))
             return [*(tasks_of_start(ref, run) if is_start else tasks_of_run(ref, run, uuid.uuid4().hex))]
+        if event in ("status", "check_run"):
+            return [*tasks_of_check(ref, *parse_check(payload))]
         return [*tasks_of_comment(ref, parse_comment(payload["comment"]), handle)]
     except KeyError as error:
         raise AmdbotError(f"The event lacks the field {error} of GitHub's {event} event") from None
@@ -80,6 +88,15 @@ def tasks_of_run(ref: RepoRef, run: Run, arrival: str = "") -> list[RunEnded]:
     return [
         RunEnded(place=ref, run_id=run.id, attempt=run.attempt, on_branch=on_branch, run=run, arrival=arrival)
     ]
+
+
+def tasks_of_check(ref: RepoRef, sha: str, check: Check) -> list[ChecksChanged]:
+    """A job of Actions has its run's event, and amdbot's own check is an echo."""
+    if check.state == "pending" or check.run_id or is_own_check(check.name):
+        return []
+    is_part_of_a_page = "#" in (check.details_url or "")
+    window = PASSED_JOB_SECONDS if check.state == "passed" and is_part_of_a_page else CHECK_SECONDS
+    return [ChecksChanged(place=ref, sha=sha, due=math.ceil(time.time() / window) * window)]
 
 
 def tasks_of_start(ref: RepoRef, run: Run) -> list[RunStarted]:
