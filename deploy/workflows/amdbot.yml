@@ -28,7 +28,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
-      actions: write # With `read` there is no `rerun` or `smoke`, and old copies of history pile up
+      actions: write # With `read` there is no `rerun`, `settle` or `smoke`, and old copies of history pile up
       checks: read # `write` for bot.check_run
       contents: read
       issues: read

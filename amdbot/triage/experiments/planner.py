@@ -82,7 +82,7 @@ def _next_for(weighing: Weighing, failure: JudgedFailure, trials: Trials) -> lis
             return []
     control = repeat = None
     if _lacks_a_control(weighing):
-        control = _unless_refused(_control(weighing, trials, whole=weighing.needs_whole_job), trials)
+        control = _control(weighing, trials, whole=weighing.needs_whole_job)
     if _lacks_a_repeat(weighing, control):
         repeat = _unless_refused(_repeat(weighing), trials)
     wanted = [each for each in (control, repeat) if each]
@@ -132,6 +132,10 @@ def _repeat(weighing: Weighing) -> Experiment:
 
 
 def _control(weighing: Weighing, trials: Trials, *, whole: bool) -> Experiment:
+    return _unless_refused(_best_control(weighing, trials, whole=whole), trials)
+
+
+def _best_control(weighing: Weighing, trials: Trials, *, whole: bool) -> Experiment:
     """A run that is going, else a dispatch, else a rerun of the base commit's own job."""
     case = weighing.case
     job, sha, base = case.job, case.controls.base_commit, trials.base_jobs.get(case.job.id)

@@ -14,7 +14,7 @@ from amdbot.triage.table import DIRECT
 def next_step(standing: Standing) -> NextStep:
     steps = (
         _look_at_newer_ci, _fix, _port, _after_closing, _resolve_conflicts, _approve, _pass_gate, _settle,
-        _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _unblock, _await_checks,
+        _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _unblock, _await_checks, _look_at_flake,
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
     return found or NextStep(kind="none", text="Nothing for the author to do.")
@@ -130,6 +130,26 @@ def _add_label(standing: Standing, label: str) -> NextStep:
 
 def _settle(standing: Standing) -> NextStep | None:
     rows = standing.rows("possibly")
+    if going := [each.job for each in standing.experiments if rows and each.state == "running"]:
+        return NextStep(kind="wait", text=f"Wait for the experiments on {listing(going)}.")
+    step, trials = _remedy(standing, rows), standing.evidence.trials
+    planned = [each for each in standing.experiments if each.state in ("due", "waiting")]
+    if not (step and trials and planned):
+        return step
+    cost = count(sum(each.runner_minutes for each in planned), "runner-minute")
+    offer = f"Or a writer can settle it by experiment, starting with about {cost}: {code(trials.command)}."
+    return step.model_copy(update={"text": f"{step.text} {offer}"})
+
+
+def _look_at_flake(standing: Standing) -> NextStep | None:
+    for each in standing.experiments:
+        if each.suspicious:
+            text = f"Check that your change has not made {code(each.job)} flaky: it failed, and then passed."
+            return NextStep(kind="inspect", text=text, url=each.url)
+    return None
+
+
+def _remedy(standing: Standing, rows: list[Row]) -> NextStep | None:
     remedies = [(row, f.url, remedy(f, f.reasons)) for row in rows if (f := row.failure)]
     for row, url, (step, _, why) in remedies:
         if step == "inspect":
