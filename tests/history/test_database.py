@@ -54,6 +54,12 @@ def test_a_database_of_format_2_opens_whole(tmp_path):
         ]
         assert reading.error_lines and reading.checkouts[0].merged_into == base.sha
         assert history.last_report(7).verdict == "pr_caused"
+        [known], [dispute] = history.overrides.known_issues(), history.overrides.disputes(7)
+        assert (known.issue, known.failure.tests, dispute.related) == (1, [known.test], "likely")
+        assert history.verdicts.gates()[7].gates[0].state == "failure"
+        with health_of(history) as health:
+            assert health.accuracy.blamed.disputed == 1 and all(map(Site(health).page, Site(health).names()))
+        assert history.prune(0) == 2
 
 
 def test_a_database_of_format_1_opens_whole(tmp_path):

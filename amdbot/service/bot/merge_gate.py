@@ -56,7 +56,7 @@ def post(session: Session, triage: Triage, *, held: bool) -> bool:
 
 def _unless_shared(session: Session, triage: Triage, pull: PullRequest, gate: MergeGate) -> MergeGate:
     """A status is the commit's. What one base branch clears, such as a stack's lower PR, another may not."""
-    if (gate.state, gate.sha, triage.report.verdict == "green") != ("success", pull.head_sha, False):
+    if gate.state != "success" or gate.sha != pull.head_sha or triage.report.verdict == "green":
         return gate
     if others := pulls_with_other_bases(session.github, pull):
         text = f"PR {others[0]} has the same commit and another base branch, so no clearance holds for both"

@@ -15,9 +15,8 @@ def merge_gates(standing: Standing) -> list[MergeGate]:
     Otherwise a queue's run that is pending, or was cancelled, would keep the PR from being queued again.
     """
     snapshot = standing.evidence.snapshot
-    if not (standing.profile.merge_gate.workflows and snapshot.pr and snapshot.pr.open and snapshot.sha):
-        return []
-    if standing.outdated:
+    may_merge = snapshot.pr and snapshot.pr.open and not standing.outdated
+    if not (standing.profile.merge_gate.workflows and may_merge and snapshot.sha):
         return []
     commits = dict.fromkeys([snapshot.sha, *(run.sha for run in snapshot.runs if run.event == "merge_group")])
     return [_gate(_of_commit(standing, sha), sha) for sha in commits]
@@ -58,7 +57,7 @@ def _gate(standing: Standing, sha: str) -> MergeGate:
 
 def _decide(standing: Standing) -> tuple[GateState, str]:
     snapshot = standing.evidence.snapshot
-    if any(job.name == GATE_CHECK for job in standing.jobs):
+    if any(job.name.lower() == GATE_CHECK for job in standing.jobs):
         return "failure", f"A job is called {code(GATE_CHECK)}, and could pass for the gate. Rename it"
     if rows := standing.rows("likely"):
         return "failure", f"{count(len(rows), 'failure')} likely caused by this PR: {_jobs_of(rows)}"

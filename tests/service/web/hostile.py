@@ -1,7 +1,16 @@
 """A history in which every name and message attacks the page that shows it."""
 
 from amdbot.history.queries.values import Ranking, Suspect
-from amdbot.model import Commit, Measurement, Reason
+from amdbot.model import (
+    Commit,
+    Dispute,
+    JobReport,
+    JudgedFailure,
+    KnownIssue,
+    LogReading,
+    Measurement,
+    Reason,
+)
 from amdbot.prose import code
 from tests.history.seeding import CI, SITE, failure, job, lasting
 from tests.render.reports import full_report
@@ -45,4 +54,11 @@ def record_hostile(history):
     reason = Reason(kind="changed_line", text=code(hostile("the-reason")), points="at_pr")
     ranking = Ranking(suspects=[Suspect(commit=commit, related="likely", reasons=[reason])], waiting=[commit])
     history.save_ranking(ci.ask("breaks")[0], ranking)
-    history.save_report(full_report(hostile, lambda path: f"javascript:{path}"))
+    history.save_report(report := full_report(hostile, lambda path: f"javascript:{path}"))
+    blamed = JudgedFailure(**dict(broken), related="likely", reasons=[reason])
+    history.verdicts.add(report.model_copy(update={"jobs": [JobReport(name=name, failures=[blamed])]}), str)
+    said = {"key": "1", "platform": name, "by": hostile("the-writer"), "url": "javascript:1", "at": ci.now}
+    reading = LogReading(outcome="failed", failures=[broken])
+    issue = {"issue": 1, "issue_url": "javascript:1", "expires_at": ci.now}
+    dispute = Dispute(**said, pr=report.pr, fingerprint=blamed.fingerprint, related="likely")
+    history.overrides.save([dispute, KnownIssue(**said, **issue, test=test, reading=reading)])

@@ -81,6 +81,8 @@ def test_hostile_names_stay_text_on_every_served_page(browser, serve):
         "flaky.html": ["the-flake"],
         "runners.html": ["the-runner", "the-summary"],
         "figures.html": ["the-figure", "the-test"],
+        "known.html": ["the-test", "the-error", "the-job"],
+        "accuracy.html": ["the-title", "the-test", "the-error", "the-job"],
         "prs.html": ["the-title"],
         f"pr-{full_report().pr}.html": set(marks_of(full_report)) - {"the-workflow"},
     }  # fmt: skip

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from amdbot.model import RED_STATES, Issue, JobReport, JudgedFailure, KnownIssue, Report, TestId
+from amdbot.model import RED_STATES, Issue, JobReport, JudgedFailure, KnownIssue, TestId
 from amdbot.pipeline.known_issues import with_issue_states
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.result import Triage
@@ -92,9 +92,8 @@ def _tie(session: Session, ask: Ask) -> list[KnownIssue]:
     """Empty if the reply has asked which job or test is meant."""
     if not (days := session.profile.bot.known_days):
         raise _Refusal("This repository's profile allows no known issues: its `bot.known_days` is 0")
-    triage = session.whole_triage(ask.pr)
-    named = _named(ask.command.argument, triage.report)
-    issue = _open_issue(session, named)
+    named = split_at_issue(ask.command.argument) or _with_bare_number(session, ask)
+    issue, triage = _open_issue(session, named), session.whole_triage(ask.pr)
     if not (job := red_job(session, ask, triage.report, named.before)):
         return []
     if not (chosen := _choose_tests(session, ask, job, named)):
@@ -126,14 +125,13 @@ def _tie(session: Session, ask: Ask) -> list[KnownIssue]:
     return tied
 
 
-def _named(words: str, report: Report) -> Named:
-    if named := split_at_issue(words):
-        return named
-    # A bare number is an issue's only if it cannot be a shard's.
-    job, _, number = _COURTESY.sub("", words).rpartition(" ")
-    in_names = (re.findall(r"\d+", each.name) for each in report.jobs if each.state in RED_STATES)
-    if job and re.fullmatch(r"[1-9][0-9]{0,8}", number) and not any(number in each for each in in_names):
-        return Named(job, None, int(number), "")
+def _with_bare_number(session: Session, ask: Ask) -> Named:
+    """It is an issue's only if it cannot be a shard's."""
+    job, _, number = _COURTESY.sub("", ask.command.argument).rpartition(" ")
+    if job and re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        red = (each for each in session.whole_triage(ask.pr).report.jobs if each.state in RED_STATES)
+        if not any(number in re.findall(r"\d+", each.name) for each in red):
+            return Named(job, None, int(number), "")
     raise _Refusal("It names no issue. Give the job, and then the issue as `#123` or its link")
 
 
