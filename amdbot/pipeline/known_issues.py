@@ -19,7 +19,8 @@ def with_issue_states(forge: Forge, known: list[KnownIssue], now: datetime) -> H
     numbers = dict.fromkeys(each.issue for each in known if each.in_force(now))
     issues = {number: tolerating(partial(forge.get_issue, number)) for number in numbers}
     kept = [each for each in known if not each.in_force(now)]
-    notes, failed = [], []
+    notes: list[str] = []
+    failed: list[str] = []
     for each in known:
         if not each.in_force(now):
             continue

@@ -48,7 +48,7 @@ def why_touched(case: Case, reasons: list[Reason]) -> str | None:
     if not (case.whole_change_known and case.evidence.source.has_tree and case.facts.test_files):
         return f"it cannot be shown that {case.changer} leaves the failing code alone"
     files = [*case.facts.test_files, *(hit.path for hit in case.facts.frames)]
-    files += [each.path for each in (*case.facts.calls, *case.job_facts.inputs)]
+    files += [*(call.path for call in case.facts.calls), *(item.path for item in case.job_facts.inputs)]
     if touched := [path for path in files if path in case.edits]:
         return f"{case.changer} touches {listing(touched)}"
     links = [reason for reason in reasons if reason.points == "at_pr" and reason.kind != Kind.REACHES]
@@ -64,10 +64,9 @@ def why_touched(case: Case, reasons: list[Reason]) -> str | None:
 def alone(reading: LogReading, failure: Failure, test: TestId) -> LogReading:
     """What the log says of this one test's failure."""
     others = set(failure.tests) - {test}
-    own = {name: getattr(failure, name) for name in Failure.model_fields}
     return LogReading(
         outcome="failed",
-        failures=[Failure(**own | {"tests": [test], "excerpt": []})],
+        failures=[failure.model_copy(update={"tests": [test], "excerpt": []})],
         signatures={failure.fingerprint: reading.signatures[failure.fingerprint]},
         error_lines=[
             line

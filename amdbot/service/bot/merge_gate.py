@@ -144,6 +144,12 @@ def shut_after(session: Session, run: Run) -> None:
         shut_commit(session, run.sha, "pending", f"{code(run.workflow)} has ended, and is being judged")
 
 
+def shut_while_going(session: Session, pr: int, runs: list[Run]) -> None:
+    """For other services' runs, whose start shows only in the commit's checks."""
+    if going := [run for run in runs if run.status != "completed" and _may_shut(session, run)]:
+        shut(session, pr, "pending", f"{code(going[0].workflow)} is running")
+
+
 def shut_during(session: Session, run: Run, *, again: bool) -> int | None:
     """Sets the gate to pending for a run that has started. Returns the PR, if that took back a result.
 
