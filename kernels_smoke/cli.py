@@ -13,9 +13,10 @@ from kernels_smoke import formats
 from kernels_smoke.change import open_change
 from kernels_smoke.classify import classify
 from kernels_smoke.jit_build import Request, jit_build
+from kernels_smoke.parity import job as parity
+from kernels_smoke.parity.impl import Code
 from kernels_smoke.process import Workspace
 from kernels_smoke.result import SET_UP, CouldNotRun, Result, Stop
-from kernels_smoke.worker import run_suite
 
 _EXIT_CODES = "Exit 0: pass. 1: fail. 2: could not run."
 _REPRODUCE = "replay the incident; exits 0 when every stage fails or passes as it did then"
@@ -29,6 +30,8 @@ def main(arguments: list[str], prog: str) -> int:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
     result = _run(options)
     print(formats.as_json(result) if options.json else formats.as_text(result))
+    if options.annotate and (annotations := formats.as_annotations(result)):
+        print(annotations, file=sys.stderr)
     if options.junit:
         try:
             options.junit.parent.mkdir(parents=True, exist_ok=True)
@@ -61,14 +64,13 @@ def _dispatch(options: argparse.Namespace, result: Result, workspace: Workspace)
         else:
             jit_build(result, workspace, request)
         return
-    module = f"kernels_smoke.{options.job.replace('-', '_')}"
     if getattr(options, "reproduce", False):
-        run_suite(result, workspace, f"{module}:incident")
-        return
-    finished = run_suite(result, workspace, f"{module}:parity", options.impl)
-    # Triton chooses between interpreting and compiling once, at import, so this takes a second process.
-    if finished:
-        run_suite(result, workspace, f"{module}:amd_builds", options.impl)
+        parity.reproduce(result, workspace)
+    elif options.git:
+        with open_change(options.git, options.base, options.head, options.profile) as change:
+            parity.check_change(result, workspace, change)
+    else:
+        parity.check_code(result, workspace, Code(options.impl))
 
 
 def _jit_build_change(
@@ -91,6 +93,7 @@ def build_parser(prog: str) -> argparse.ArgumentParser:
         added = jobs.add_parser(name, help=about, description=about, epilog=_EXIT_CODES, allow_abbrev=False)
         added.add_argument("--json", action="store_true", help="print JSON instead of text")
         added.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+        added.add_argument("--annotate", action="store_true", help="also print GitHub Actions annotations")
         added.add_argument(
             "--timeout", type=_seconds, default=300, metavar="SECONDS", help="for each check (default: 300)"
         )

@@ -1,4 +1,4 @@
-"""A result as text, JSON and JUnit XML."""
+"""A result as text, JSON, JUnit XML and GitHub's annotations."""
 
 import json
 from dataclasses import asdict
@@ -34,6 +34,22 @@ def as_text(result: Result) -> str:
     lines += ["", f"{result.job}: {_LABELS[result.status]}: {result.summary}"]
     lines += [f"  {name + ':':<11}{value}" for name, value in _facts(result)]
     return _printable("\n".join(lines).lstrip())
+
+
+def as_annotations(result: Result) -> str:
+    """GitHub's workflow commands, which show each compiler error on its line of the PR."""
+    errors = dict.fromkeys(check.error for check in result.checks if check.error)
+    lines = [
+        f"::error file={_escaped(e.path, ':,')},line={e.line},title=ROCm build::{_escaped(e.message)}"
+        for e in errors
+    ]
+    if result.status == "could_not_run":
+        lines.append(f"::warning title={result.job} could not check all::{_escaped(result.summary)}")
+    return "\n".join(lines)
+
+
+def _escaped(text: str, more: str = "") -> str:
+    return "".join(f"%{ord(char):02X}" if char in f"%\r\n{more}" else char for char in text)
 
 
 def as_junit(result: Result) -> str:

@@ -38,6 +38,16 @@ class CouldNotRun(Stop):
     status = "could_not_run"
 
 
+@dataclass(frozen=True)
+class CompilerError:
+    """At a line of the repository, whose text is `code`."""
+
+    path: str
+    line: int
+    message: str
+    code: str
+
+
 @dataclass
 class Check:
     name: str
@@ -48,9 +58,7 @@ class Check:
     seconds: float = 0.0
     expected_failure: bool = False
     classified: dict[str, str] | None = None
-    path: str | None = None
-    line: int | None = None
-    """With `path`, the place in the repository that a failure points to."""
+    error: CompilerError | None = None
 
     def expecting(self, error: str) -> "Check":
         """As a stage of a reproduction, which passes only by failing with this error."""

@@ -1,6 +1,6 @@
 # What the bot's `smoke` starts. Copy to .github/workflows/ on the default branch, and set the repository
 # variables AMDBOT_GIT_URL and AMDBOT_GIT_REF (a commit) to where amdbot lives, and AMDBOT_SMOKE_RUNNER to
-# the label of a runner with hipcc, torch and Triton.
+# the label of a runner with hipcc, torch and Triton, and with what the kernels' package imports.
 #
 # This runs a PR's code. Give it no secret, no write permission and no cache, and only a runner that you
 # would let run that PR's tests.
@@ -25,8 +25,11 @@ on:
       request:
         description: One word that names this request
         default: manual
+      base:
+        description: The branch that the PR is for. With it, the job checks what the change reaches
+        default: ""
       files:
-        description: The files to check, as a JSON list. With none, the bundled kernels
+        description: Without a base, the files to check as a JSON list. With none, the bundled kernels
         default: "[]"
 
 permissions:
@@ -45,6 +48,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           ref: ${{ inputs.sha }}
+          fetch-depth: 0 # The merge base may lie far back.
           persist-credentials: false
       - name: Get the smoke jobs
         env:
@@ -54,10 +58,14 @@ jobs:
           git init --quiet "$RUNNER_TEMP/amdbot"
           cd "$RUNNER_TEMP/amdbot"
           git fetch --quiet --depth 1 "${AMDBOT_GIT_URL:?set this repository variable}" "${AMDBOT_GIT_REF:?set this repository variable}"
-          git checkout --quiet FETCH_HEAD -- kernels_smoke
+          git checkout --quiet FETCH_HEAD
+      - name: Install what reads a change
+        if: inputs.base != ''
+        run: python3 -m pip install --quiet --target "$RUNNER_TEMP/packages" "$RUNNER_TEMP/amdbot" apache-tvm-ffi
       - name: Run
         env:
           NAME: ${{ inputs.name }}
+          BASE: ${{ inputs.base }}
           FILES: ${{ inputs.files }}
         run: |
           cd "$RUNNER_TEMP/amdbot"
@@ -66,6 +74,11 @@ jobs:
           python3 -c 'import json, os; [print(f, end="\0") for f in json.loads(os.environ["FILES"])]' > files
           arguments=()
           while IFS= read -r -d '' file; do arguments+=("$flag" "$GITHUB_WORKSPACE/$file"); done < files
+          if [[ $BASE ]]; then
+            cd "$RUNNER_TEMP/packages"
+            export PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH}
+            arguments=(--git "$GITHUB_WORKSPACE" --base "refs/remotes/origin/$BASE" --head HEAD)
+          fi
           python3 -m kernels_smoke "$NAME" "${arguments[@]}" --json > "$RUNNER_TEMP/result.json"
       - if: always()
         uses: actions/upload-artifact@v7

@@ -42,7 +42,7 @@ def build_change(
             "Give --profile NAME|FILE, or set `roots` under [jit] in .github/amdbot.toml"
         )
     change = JitChange(git.files, git.head, git.base, git.profile)
-    unloaded = [Check(path, "could_not_run", _unloaded(settings.loader)) for path in change.unloaded()]
+    unloaded = _unloaded(change, settings.loader)
     if not (change.direct or change.indirect or unloaded):
         raise CouldNotRun("nothing was built: the change reaches no JIT module")
     cache = (effort.cache or user_cache_path("amdbot") / "jit-build").absolute()
@@ -111,5 +111,9 @@ def _uncompiled(change: JitChange, judge: Judge) -> list[Check]:
     ]
 
 
-def _unloaded(loader: str) -> str:
-    return f"not built: no call of {loader} was found whose sources name or include it"
+def _unloaded(change: JitChange, loader: str) -> list[Check]:
+    reasons = dict.fromkeys(change.unreadable(), "this Python cannot parse it")
+    reasons |= dict.fromkeys(
+        change.unloaded(), f"no call of {loader} was found whose sources name or include it"
+    )
+    return [Check(path, "could_not_run", f"not built: {reason}") for path, reason in reasons.items()]

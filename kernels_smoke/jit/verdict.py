@@ -15,7 +15,7 @@ from kernels_smoke.diagnostics import Error, Place
 from kernels_smoke.jit.stages import Outcome, Stages
 from kernels_smoke.preprocessed import Kernel
 from kernels_smoke.process import Workspace
-from kernels_smoke.result import MAX_OUTPUT, Apart, Check
+from kernels_smoke.result import MAX_OUTPUT, Apart, Check, CompilerError
 
 THOROUGH_UNITS = 2
 
@@ -69,7 +69,8 @@ class Judge:
             if final:
                 built = built if isinstance(verdict, Apart) else []
                 break
-        verdict = self._passed(module, built) if built else excuses[0]
+        failures = [excuse for excuse in excuses if isinstance(excuse, Check) and excuse.status == "fail"]
+        verdict = self._passed(module, built) if built else (failures or excuses)[0]
         if isinstance(verdict, Check):
             verdict.seconds = round(time.monotonic() - started, 3)
         return verdict
@@ -136,9 +137,11 @@ class Judge:
     def _failure(self, module: JitModule, unit: Unit, error: Error, head: Outcome, *, is_new: bool) -> Check:
         facts = filter(None, ["a new module" * is_new, unit.arguments and f"with {unit.arguments}"])
         detail = self._describe(module, error) + "".join(f" ({fact})" for fact in facts)
-        check = Check(module.title, "fail", detail, "compiled", head.output[:MAX_OUTPUT])
-        check.path, check.line = self._place(module, error)
-        return check
+        path, line = self._place(module, error)
+        with self._reading:
+            code = "".join((self._change.head.tree.read(path) or "").split("\n")[line - 1 : line]).strip()
+        shown = CompilerError(path, line, error.message[:500], code[:200])
+        return Check(module.title, "fail", detail, "compiled", head.output[:MAX_OUTPUT], error=shown)
 
     def _describe(self, module: JitModule, error: Error) -> str:
         path, line = self._place(module, error)
@@ -178,7 +181,9 @@ class Judge:
             replace(workspace, cwd=checkout.folder), "\n".join([*lines, ""]), flags, host_too=host
         )
         with self._reading:
-            for kernel, compiled in outcome.kernels.items() if checkout is self._head else ():
+            for kernel, compiled in (
+                outcome.kernels.items() if checkout is self._head and not unit.lacks else ()
+            ):
                 self.kernels[kernel] = compiled or self.kernels.get(kernel, False)
         return outcome
 

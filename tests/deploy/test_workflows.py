@@ -78,7 +78,23 @@ def test_the_smoke_job_has_no_secret_no_write_permission_and_no_cache():
     assert (SMOKE["permissions"], SMOKE["cache-mode"]) == ({"contents": "read"}, "none")
     assert not job.keys() & {"permissions", "cache-mode", "environment"}
     assert not re.search(r"secrets|github\.token|cache", json.dumps([job, SMOKE.get("env")]))
-    assert job["steps"][0]["with"] == {"ref": "${{ inputs.sha }}", "persist-credentials": False}
+    assert job["steps"][0]["with"] == {
+        "ref": "${{ inputs.sha }}",
+        "fetch-depth": 0,
+        "persist-credentials": False,
+    }
+
+
+def test_the_jit_build_runs_on_a_hosted_runner_with_no_secret_and_fails_only_on_a_new_error(tmp_path):
+    found = workflow("amdbot-jit-build.yml")
+    job = only_job(found)
+    assert (list(found["on"]), found["permissions"]) == (["pull_request"], {"contents": "read"})
+    assert job["runs-on"] == "ubuntu-latest" and not re.search(r"secrets|github\.token", json.dumps(found))
+    (tmp_path / "amdbot").write_text('#!/bin/sh\nexit "$STATUS"\n')
+    (tmp_path / "amdbot").chmod(0o755)
+    script, path = job["steps"][-1]["run"], f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    runs = [subprocess.run(["bash", "-ec", script], env={"PATH": path, "STATUS": code}) for code in "012"]
+    assert [done.returncode for done in runs] == [0, 1, 0]
 
 
 def test_the_smoke_workflow_and_the_bot_agree():
@@ -103,7 +119,7 @@ def test_the_smoke_scripts_run_and_a_files_name_stays_text(tmp_path):
     statuses = [
         subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=variables, cwd=tmp_path).returncode
         for step in only_job(SMOKE)["steps"]
-        if "run" in step
+        if "run" in step and "if" not in step
     ]
     result = json.loads((runner / smoke_results.RESULT_FILE).read_text())
     assert statuses == [0, 2] and result["status"] == "could_not_run" and name in result["summary"]

@@ -53,7 +53,7 @@ def test_nvcc_never_stands_in_for_a_missing_hipcc(machine, flags):
     gpu = {"nvidia_smi": "echo 9.0"} if flags else {}
     result = smoke_json("jit-build", *flags, env=machine(nvcc=BUILDS, **gpu), bare=True)
     assert (result["status"], result["mode"]) == ("could_not_run", None)
-    assert "apt install hipcc" in result["summary"]
+    assert "deploy/install-hipcc.sh" in result["summary"]
 
 
 @pytest.mark.parametrize("job", ["transform-parity", "gemm-parity"])

@@ -53,22 +53,31 @@ def test_a_header_is_built_with_the_jits_flags_and_include_folders_and_the_users
 
 
 def test_a_header_that_an_old_rocm_lacks_does_not_hide_an_unguarded_cuda_header(tmp_path):
-    (tmp_path / "kernel.cuh").write_text("#include <hip/hip_bf16.h>\n#include <cuda_fp16.h>\n")
+    (tmp_path / "kernel.cuh").write_text("#include <format>\n#include <cuda_fp16.h>\n")
     result = smoke_json("jit-build", "--source", "kernel.cuh", cwd=tmp_path, bare=True)
     assert details(result) == {"kernel.cuh": "kernel.cuh:2:10: fatal error: 'cuda_fp16.h' file not found"}
     assert result["checks"][0]["classified"] is None  # The bot's dependencies are not there.
 
 
 def test_a_toolchain_too_old_for_a_source_could_not_run(tmp_path):
-    (tmp_path / "kernel.cuh").write_text("#include <hip/hip_bf16.h>\n")
+    (tmp_path / "kernel.cuh").write_text("#include <format>\n")
     result = smoke_json("jit-build", "--source", "kernel.cuh", cwd=tmp_path)
-    if not result["toolchain"].startswith("hipcc 5.2"):
-        pytest.skip("this hipcc is not Debian 12's old one")
+    if result["status"] == "pass":
+        pytest.skip("this C++ library is newer than Debian 12's")
     assert (result["status"], result["mode"]) == ("could_not_run", None)
-    assert "too old for this source (it has no <hip/hip_bf16.h>)" in result["summary"]
+    assert "too old for this source (it has no <format>)" in result["summary"]
 
 
 def test_a_target_that_the_toolchain_does_not_know_could_not_run():
     result = smoke_json("jit-build", "--arch", "gfx9999")
     assert (result["status"], result["target"]) == ("could_not_run", "gfx9999")
     assert f"{result['toolchain']} does not know gfx9999" in result["summary"]
+
+
+def test_templates_that_nothing_instantiates_are_no_pass(tmp_path):
+    kernel = "template <int N> __global__ void __launch_bounds__(N) fill(int* x) { *x = N; }\n"
+    (tmp_path / "kernel.cuh").write_text(f"#include <hip/hip_runtime.h>\n{kernel}")
+    (tmp_path / "used.cu").write_text('#include "kernel.cuh"\ntemplate __global__ void fill<64>(int*);\n')
+    result = smoke_json("jit-build", "--source", "kernel.cuh", "--source", "used.cu", cwd=tmp_path, bare=True)
+    assert [check["status"] for check in result["checks"]] == ["could_not_run", "pass"]
+    assert "nothing instantiates the kernel template fill" in result["summary"]

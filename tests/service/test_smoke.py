@@ -23,8 +23,8 @@ FAILED = {
 
 
 @pytest.fixture
-def pull(fake_github):
-    repo = repository(fake_github, profile=PROFILE)
+def pull(fake_github, request):
+    repo = repository(fake_github, profile=PROFILE + getattr(request, "param", ""))
     repo.workflow(PATH)
     repo.run_names[PATH] = re.sub(r"\$\{\{ inputs\.(\w+) \}\}", r"{\1}", WORKFLOW["run-name"])
     return red_pull(repo, files={"kernels/topk.cuh": EDIT, "kernels/notes.txt": EDIT})[0]
@@ -55,9 +55,19 @@ def test_it_starts_the_fitting_job_on_the_changed_files_from_the_default_branch(
     (run,) = started(pull)
     assert (run.branch, run.inputs["name"], run.inputs["sha"]) == ("main", "jit-build", pull.head_sha)
     assert json.loads(run.inputs["files"]) == ["kernels/topk.cuh"] and run.url in reply
-    assert set(run.inputs) == set(WORKFLOW[True]["workflow_dispatch"]["inputs"])
+    assert set(run.inputs) == set(WORKFLOW[True]["workflow_dispatch"]["inputs"]) - {"base"}
     bot.time_passes()
     assert "⏳ pending" in reports(pull)[0].body
+
+
+@pytest.mark.parametrize("pull", ['\n[jit]\nroots = ["kernels"]'], indirect=True)
+def test_with_a_jit_profile_the_job_reads_the_change_and_the_report_shows_the_line(bot, pull):
+    error = {"path": "kernels/topk.cuh", "line": 3, "code": "#include <cuda.h>", "message": "file not found"}
+    checks = [{"error": None}, {"error": error}, {"error": error}, {"error": error | {"line": 9}}]
+    body = report_after(bot, pull, "failure", FAILED | {"checks": checks})
+    (run,) = started(pull)
+    assert run.inputs["base"] == "main" and "files" not in run.inputs
+    assert "At `kernels/topk.cuh:3`, `#include <cuda.h>`: `file not found`, and errors on 1 more line" in body
 
 
 def test_a_job_with_no_file_of_the_pr_says_so(bot, pull):

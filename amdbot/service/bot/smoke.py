@@ -22,7 +22,8 @@ SOURCES = {
 MOST_FILES = 20
 
 
-def plan(session: Session, task: Answer, pull: PullRequest) -> list[Task]:
+def answer(session: Session, task: Answer) -> list[Task]:
+    pull = session.forge.get_pull(task.ask.pr)
     words = [word.strip(".,!") for word in task.ask.command.argument.lower().split()]
     commits = [word for word in words if re.fullmatch("[0-9a-f]{40}", word)]
     names = [word for word in words if word and word not in (*commits, "please")]
@@ -39,13 +40,29 @@ def plan(session: Session, task: Answer, pull: PullRequest) -> list[Task]:
         name: [path for path in paths if path.endswith(kinds) and matches(path, patterns.get(name, []))]
         for name, kinds in SOURCES.items()
     }
+    if session.profile.jit.roots:  # Headers and loaders count too.
+        files["jit-build"] = [path for path in paths if matches(path, patterns.get("jit-build", []))]
     chosen = names or [name for name in SOURCES if files[name]] or list(SOURCES)
     return [Smoke(place=task.place, ask=task.ask, sha=pull.head_sha, files={n: files[n] for n in chosen})]
 
 
 def start(session: Session, task: Smoke) -> list[Task]:
-    runs = {name: _start_once(session, task.ask, task.sha, name, task.files[name]) for name in task.files}
-    session.reply(task.ask, "smoke", runs=runs, files=task.files, sha=task.sha, most=MOST_FILES)
+    # Where the job can read the change, it finds what to check by itself.
+    by_change = [n for n in task.files if (session.profile.jit.roots if n == "jit-build" else task.files[n])]
+    base = {"base": session.forge.get_pull(task.ask.pr).base_branch}
+    runs = {
+        name: _start_once(
+            session,
+            task.ask,
+            task.sha,
+            name,
+            base if name in by_change else {"files": json.dumps(files[:MOST_FILES])},
+        )
+        for name, files in task.files.items()
+    }
+    session.reply(
+        task.ask, "smoke", runs=runs, by_change=by_change, files=task.files, sha=task.sha, most=MOST_FILES
+    )
     return [refresh_soon(session, task.place, task.ask.pr, create=True)]
 
 
@@ -63,7 +80,7 @@ def _was_head(session: Session, pull: PullRequest, moment: datetime) -> bool:
     return next((run.sha for run in earlier), None) == pull.head_sha
 
 
-def _start_once(session: Session, ask: Ask, sha: str, name: str, files: list[str]) -> Run:
+def _start_once(session: Session, ask: Ask, sha: str, name: str, what: dict[str, str]) -> Run:
     request = f"{ask.key}-{name}"
     for job in smoke_results.jobs_of_commit(session, ask.pr, sha):
         if job.request == request or (job.name == name and job.run.status != "completed"):
@@ -74,7 +91,6 @@ def _start_once(session: Session, ask: Ask, sha: str, name: str, files: list[str
         if (wait := (tried + grace).timestamp() - time.time()) > 0:
             raise Temporary(f"The smoke job {name} has not appeared on GitHub", wait)
     session.ledger.write_time(f"dispatched:{request}", datetime.now(UTC))
-    inputs = {"name": name, "pr": str(ask.pr), "sha": sha, "request": request}
-    inputs["files"] = json.dumps(files[:MOST_FILES])
+    inputs = {"name": name, "pr": str(ask.pr), "sha": sha, "request": request} | what
     workflow = session.profile.smoke.workflow
     return session.github.dispatch(workflow, session.forge.default_branch(), inputs, request)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from amdbot.logs.input.redaction import redact
 from amdbot.model import Run, SmokeResult
-from amdbot.prose import code
+from amdbot.prose import code, count
 from amdbot.providers.errors import RateLimited, Refused, Temporary, unless_missing
 from amdbot.service.bot.session import Session
 
@@ -34,6 +34,17 @@ class SmokeJob:
     request: str
 
 
+class _CompilerError(BaseModel):
+    path: str
+    line: int
+    message: str
+    code: str
+
+
+class _Check(BaseModel):
+    error: _CompilerError | None = None
+
+
 class _Output(BaseModel):
     """PR code can write all of it."""
 
@@ -42,6 +53,7 @@ class _Output(BaseModel):
     toolchain: str | None = None
     target: str | None = None
     mode: Literal["compiled", "interpreted", "device"] | None = None
+    checks: list[_Check] = []
 
 
 def job_of(session: Session, run: Run) -> SmokeJob | None:
@@ -99,4 +111,10 @@ def _result(session: Session, job: SmokeJob) -> SmokeResult:
 def _describe(output: _Output) -> str:
     how = [code(redact(part), 60) for part in (output.toolchain, output.target) if part]
     how += [_MODES[output.mode]] if output.mode else []
-    return f"{code(redact(output.summary), 320)}{' (' + ', '.join(how) + ')' if how else ''}."
+    said = code(redact(output.summary), 320)
+    if output.status == "fail" and (errors := [check.error for check in output.checks if check.error]):
+        first, others = errors[0], len({(error.path, error.line) for error in errors}) - 1
+        place = code(redact(f"{first.path}:{first.line}"[-110:]))
+        said = f"At {place}, {code(redact(first.code), 80)}: {code(redact(first.message), 190)}"
+        said += f", and errors on {count(others, 'more line')}" if others else ""
+    return f"{said}{' (' + ', '.join(how) + ')' if how else ''}."

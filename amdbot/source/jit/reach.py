@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cache, cached_property
+from posixpath import basename
 
 from amdbot.config import Profile, matches
 from amdbot.model import ChangedFile
@@ -10,6 +11,7 @@ from amdbot.source.git.tree import Tree
 from amdbot.source.jit.modules import JitModule, JitModules
 from amdbot.source.parse.definitions import owners_of
 from amdbot.source.parse.languages import C, language_of
+from amdbot.source.parse.python_ast import parse_python
 
 _WORD = re.compile(r"[A-Za-z_]\w{2,}")
 
@@ -43,6 +45,11 @@ class JitChange:
         edited = (path for path in self._files if self._is_edited(path) and path in self.head.tree.paths)
         device = (path for path in edited if path.endswith((".cu", ".cuh", ".hip")))
         return [path for path in device if matches(path, folders) and path not in loaded]
+
+    def unreadable(self) -> list[str]:
+        """The changed files that name the loader, and that this Python cannot parse."""
+        changed = (path for path in self.head.loader_files if path in self._touched)
+        return [path for path in changed if not parse_python(self.head.tree.read(path) or "")]
 
     def before(self, module: JitModule) -> JitModule | None:
         """The same module at the base, where its loader and sources may have lain elsewhere."""
@@ -85,9 +92,11 @@ class JitChange:
         if (old := self.before(module)) is None or not module.sources:
             return True
         asked = [{(unit.wrappers, unit.flags) for unit in m.units} for m in (module, old)]
-        same_folders = len(module.units[0].include_dirs) == len(old.units[0].include_dirs)
+        folders = [set(map(basename, m.units[0].include_dirs)) for m in (module, old)]
         same_sources = tuple(map(self.previous_path, module.sources)) == old.sources
-        return old.barred > module.barred or not (asked[0] <= asked[1] and same_folders and same_sources)
+        return old.barred > module.barred or not (
+            asked[0] <= asked[1] and folders[0] == folders[1] and same_sources
+        )
 
     def _files_of(self, module: JitModule) -> set[str]:
         """A header that the change removes still counts."""
