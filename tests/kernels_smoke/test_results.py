@@ -26,7 +26,7 @@ def test_json_has_the_promised_fields():
     result = json.loads(formats.as_json(MIXED))
     assert result.pop("checks")[0] == {
         "name": "built", "status": "pass", "detail": "", "mode": "compiled", "output": "", "seconds": 0,
-        "expected_failure": False, "classified": None,
+        "expected_failure": False, "classified": None, "error": None,
     }  # fmt: skip
     assert result == {
         "schema": 1,
@@ -37,6 +37,8 @@ def test_json_has_the_promised_fields():
         "target": "gfx942",
         "mode": "interpreted",
         "notes": ["small sizes"],
+        "apart": [],
+        "sample": None,
     }
 
 
