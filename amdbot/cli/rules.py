@@ -51,7 +51,7 @@ def test_rules(
     chosen = profile_on_disk(profile)
     added = packs or ([] if profile else bundled_names())
     rules = load_rules(chosen.model_copy(update={"packs": [*chosen.packs, *added]}))
-    found = list(mistakes(rules))
+    found = list(mistakes(rules, in_full=set(added) & set(bundled_names())))
     examples = sum(len(rule.matches) + len(rule.ignores) for rule in rules)
     print(*found, f"{len(rules)} rules, {examples} examples, {len(found)} failed", sep="\n")
     if found:

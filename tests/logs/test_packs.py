@@ -17,8 +17,27 @@ RULE = {"name": "mine", "class": "runner", "contains": ["fan stopped"]}
 
 
 def test_every_rules_examples():
-    assert list(mistakes(BUNDLED)) == []
+    assert list(mistakes(BUNDLED, in_full=bundled_names())) == []
     assert [rule.name for rule in BUNDLED if not rule.ignores] == []
+
+
+def test_a_literal_or_an_alternative_with_no_example_is_named_only_where_all_are_wanted():
+    rule = RULE | {
+        "contains": ["fan", "pump"],
+        "pattern": r"(?i)fan (?:[|(]|stopped|(?P<how>slow|hot))|\|",
+        "unless": "(?<!no )drill|spare",
+        "matches": ["fan stopped", "FAN hot"],
+        "ignores": ["spare fan stopped"],
+    }
+    rules = load_rules(Profile(origin="ci.toml", rules=[rule]))[:1]
+    assert list(mistakes(rules)) == []
+    assert [mistake.removeprefix("ci.toml: rule mine: ") for mistake in mistakes(rules, ["ci.toml"])] == [
+        "contains: no example has 'pump'",
+        "pattern: no example needs the alternative [|(]",
+        "pattern: no example needs the alternative slow",
+        "pattern: no example needs the alternative \\|",
+        "unless: no example needs the alternative (?<!no )drill",
+    ]
 
 
 def test_the_manuals_example():

@@ -1,18 +1,23 @@
 """Runs the lines that each rule says it must and must not match."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from amdbot.logs.input.text import message_of
 from amdbot.logs.rules.rule import OutOfTime, Rule, TimeBudget
 from amdbot.logs.rules.scanner import Scanner
+from amdbot.logs.rules.unexercised import unexercised
 
 
-def mistakes(rules: list[Rule]) -> Iterator[str]:
-    """Each names a file and a rule. A rule is tried among all the others, which may take its lines away."""
+def mistakes(rules: list[Rule], in_full: Container[str] = ()) -> Iterator[str]:
+    """Each names a file and a rule. A rule is tried among all the others, which may take its lines away.
+
+    In the packs named by `in_full`, every literal and alternative must have an example too.
+    """
     scanner = Scanner(rules)
     for rule in rules:
         try:
-            yield from (f"{rule.origin}: rule {rule.name}: {mistake}" for mistake in _of_rule(rule, scanner))
+            found = [*_of_rule(rule, scanner), *(unexercised(rule) if rule.origin in in_full else ())]
+            yield from (f"{rule.origin}: rule {rule.name}: {mistake}" for mistake in found)
         except OutOfTime as error:
             yield f"{rule.origin}: rule {error}: it ran out of time on an example"
 
