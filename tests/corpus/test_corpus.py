@@ -42,6 +42,21 @@ def test_a_log_is_read_as_labelled(reader, name):
     assert misses(reading, LABELS[name]) == LABELS[name].get("missed", []), (reading.outcome, found)
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("node/vitest", "expected 9 to be 6"),
+        ("node/jest", "Got `9`, not `6`"),
+        ("native/gtest", "Got `9`, not `6`"),
+        ("native/clang-ninja", "no matching function for call to 'total'"),
+        ("java/surefire-exception", "ArithmeticException: / by zero"),
+        ("rust-go/cargo-assert", "left: 12 right: 6"),
+    ],
+)
+def test_a_summary_says_what_went_wrong(reader, name, words):
+    assert words in reader.read(HERE / "logs" / f"{name}.log").failures[0].summary
+
+
 def test_every_log_has_a_recipe_and_a_label_that_it_bears_out():
     logs = {f"{path.parent.name}/{path.stem}": path.read_text() for path in HERE.glob("logs/*/*.log")}
     recipes = {
