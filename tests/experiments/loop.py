@@ -38,11 +38,15 @@ def settle(bot, pull):
 
 
 def take_turns(bot):
+    """Only each PR's last refresh is made, since it would overwrite the others."""
+    refreshes = {}
     for _ in range(MOST_ROUNDS):
+        refreshes |= {task.partition: task for task in bot.later if task.kind == "refresh"}
+        bot.later = [task for task in bot.later if task.kind != "refresh"]
+        if not bot.later:
+            return bot.work(refreshes.values())
         bot.fake.runners.work()
         bot.time_passes()
-        if not bot.later:
-            return
     raise AssertionError("It did not end")
 
 
@@ -65,7 +69,8 @@ def run_case(bot, commits, seed):
     world = World(bot.fake, commits, seed=seed, symptom=symptom, name=f"example/case-{seed}")
     if cause == "flaky" or edit == "race":
         world.flake_rate = dice.uniform(0.05, 0.3)
-    world.history(runs).base(broken=cause == "broken base", tested=tested and cause != "broken base")
+    tested &= cause != "broken base"
+    world.history(runs).base(broken=cause == "broken base", tested=tested)
     if cause == "flaky":
         world.luck = [True]
     elif cause == "drifting dependency":
@@ -76,9 +81,11 @@ def run_case(bot, commits, seed):
         world.sick = dice.choice(RUNNERS)
         world.runners = [world.sick] * dice.choice([1, 1, 2, 3])
     pull, _ = world.pull(edit)
-    bot.ask(pull, "@amd-bot ci-status")
-    before, started = standing(posted(pull)), len(bot.fake.runners.started)
-    settle(bot, pull)
+    started = len(bot.fake.runners.started)
+    bot.ask(pull, "@amd-bot settle", WRITER)
+    with open_history(BotSettings.load(), pull.repo.name) as history:
+        before = standing(history.last_report(pull.number))
+    take_turns(bot)
     about = f"{edit}, {symptom}, {runs} runs, base {'run' if tested else 'not run'}, {world.flake_rate:.2f}"
     about += ", silent" * bool(world.printed_version)
     return Result(cause, about, before, standing(posted(pull)), len(bot.fake.runners.started) - started)

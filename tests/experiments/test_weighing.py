@@ -323,3 +323,10 @@ def test_jobs_of_one_run_are_repeated_together_only_if_no_other_is_red():
     assert [each for each in planned(scene) if each[0] == "repeat"] == REPEAT * 2
     scene.red(HANG, name="same cause")
     assert [each for each in planned(scene) if each[0] == "repeat"] == [*REPEAT, ("repeat", "waiting")]
+
+
+def test_a_budget_that_ends_among_a_runs_repeats_is_not_passed_by_rerunning_all():
+    scene = pull(fails=HANG, spent=(6, 6))
+    for name in ("second", "third"):
+        scene.red(failure("gpu_fault", "Memory access fault", fingerprint=name), name=name)
+    assert [state for kind, state in planned(scene) if kind == "repeat"] == ["due", "waiting", "blocked"]

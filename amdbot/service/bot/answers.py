@@ -2,7 +2,6 @@
 
 from importlib import import_module
 
-from amdbot.service.bot import smoke
 from amdbot.service.bot.commands import VERBS
 from amdbot.service.bot.session import Session
 from amdbot.service.tasks import Answer, Apologise, Task
@@ -13,11 +12,9 @@ def answer(session: Session, task: Answer) -> list[Task]:
     if verb.who == "writers":
         if session.forge.find_reply(ask.pr, ask.key):
             return []  # This comment was already answered, through the webhook, polling or the Action.
-        if not (pull := session.forge.get_pull(ask.pr)).open:
+        if not session.forge.get_pull(ask.pr).open:
             session.reply(ask, "closed")
             return []
-        if ask.command.verb == "smoke":
-            return smoke.plan(session, task, pull)
     following: list[Task] = import_module(f"amdbot.service.bot.{verb.module}").answer(session, task)
     return following
 

@@ -34,7 +34,7 @@ def rerun_hazard(tree: Tree, newest: Tree, run: Run, job_name: str) -> str:
     return next(filter(None, hazards), "")
 
 
-def _of_followers(workflows: Workflows, tree: Tree, run: Run) -> list[str | None]:
+def _of_followers(workflows: Workflows, tree: Tree, run: Run) -> list[str]:
     hazards = []
     for path in filter(is_workflow, tree.paths):
         trigger = table(workflows.document(path).get("on")).get("workflow_run")
@@ -46,7 +46,7 @@ def _of_followers(workflows: Workflows, tree: Tree, run: Run) -> list[str | None
                 if not _is_amdbot(workflows, chain[-1])
                 and (hazard := _of_chain(workflows, chain, may_cancel=False))
             ]
-    return [*hazards]
+    return hazards
 
 
 def _is_amdbot(workflows: Workflows, key: JobKey) -> bool:

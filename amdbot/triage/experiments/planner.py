@@ -50,7 +50,7 @@ def plan_experiments(
         if may_start and not any(failure.fingerprint in blamed for failure in judged):
             plans = ((f.fingerprint, _next_for(weighing, f, trials)) for weighing, f in weighed)
             wanted += [pair for pair in plans if pair[1]][:1]
-    return begun + _within_budget(_in_turn(_one_for_each_row(wanted), jobs), trials, profile)
+    return [*begun, *_in_turn(_within_budget(_one_for_each_row(wanted), trials, profile), jobs)]
 
 
 def _is_guess(failure: JudgedFailure) -> bool:
@@ -220,7 +220,7 @@ def _in_turn(experiments: list[Experiment], jobs: list[JobReport]) -> Iterator[E
             yield each
 
 
-def _within_budget(experiments: Iterator[Experiment], trials: Trials, profile: Profile) -> list[Experiment]:
+def _within_budget(experiments: list[Experiment], trials: Trials, profile: Profile) -> list[Experiment]:
     (of_commit, of_day), kept = trials.spent, []
     for each in experiments:
         if each.state in ("due", "waiting"):

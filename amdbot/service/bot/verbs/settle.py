@@ -50,7 +50,7 @@ def workflow(flow: Flow, task: Settle) -> None:
 
 def unasked_workflow(flow: Flow, task: SettleUnasked) -> None:
     def tell(progress: Progress) -> None:
-        if any(each.state != "blocked" for each in progress.experiments):
+        if any(each.state not in ("due", "blocked") for each in progress.experiments):
             flow.submit(flow.step(_refresh, task.place, task.pr))
 
     if not flow.step(why_outdated, task.pr, task.sha):
