@@ -13,7 +13,7 @@ from amdbot.providers.errors import is_denied, tolerating
 
 CURSOR = "of commits"
 NEWEST = 3
-"""So many are read at each sync. They show whether any other service reports to the repository."""
+"""They show whether any other service reports here. If one does, each sync reads them again, for retries."""
 MOST_COMMITS = 2000
 FIRST_CHECK = timedelta(hours=1)
 """A commit that has no check after this long will get none."""
@@ -46,8 +46,11 @@ class CommitWalk:
             if is_denied(newest):  # A token for CI alone.
                 return
             raise newest
+        if not cursor.workflows:
+            cursor.done &= {commit.sha for commit in newest}
         for commit in newest:
-            yield from self._read(commit.sha, commit.committed_at)
+            if cursor.workflows or commit.sha not in cursor.done:
+                yield from self._read(commit.sha, commit.committed_at)
         if cursor.workflows:
             commits = forge.branch_commits(main, MOST_COMMITS, self._since)
             cursor.done &= {commit.sha for commit in commits}
@@ -63,5 +66,4 @@ class CommitWalk:
         age = datetime.now(UTC) - (at or self._since)
         if all(run.status == "completed" for run in runs) and (runs or age > FIRST_CHECK):
             cursor.done.add(sha)
-        if cursor.workflows:
-            self._history.save_cursor(CURSOR, cursor.model_dump_json())
+        self._history.save_cursor(CURSOR, cursor.model_dump_json())

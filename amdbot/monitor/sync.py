@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from amdbot.config import Profile, Settings
 from amdbot.history import History, health_of
-from amdbot.model import BRANCH_EVENTS, Run
+from amdbot.model import BRANCH_EVENTS, Id, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
 from amdbot.monitor.commit_walk import CommitWalk
@@ -61,11 +61,16 @@ def sync(
         backlog, done = Backlog(history, settings.keep_history_days), Synced(pruned=pruned)
         work = _Sync(providers, history, backlog, settings, profile, passing_logs, progress, done)
         try:
-            on_main = work.batches(main, days, budget)
+            # Services take turns, so that one's long backfill does not keep the others out. Where none but
+            # the host's own is known, looking for others waits until its breaks are ranked.
+            walk = CommitWalk(providers, history, min(days, settings.keep_history_days))
+            others = work.external(walk, main, days, budget)
+            on_main = zip_longest(work.own(main, days, budget), others if walk.workflows else ())
+            elsewhere = zip_longest(work.own(None, days, budget), work.external(walk, None, days, budget))
             for _ in on_main:
                 if ci.requests_made >= budget * (1 - RANKING_SHARE):
                     break
-            for rest in (on_main, work.batches(None, days, budget)):
+            for rest in (on_main, others, elsewhere):
                 work.rank()
                 for _ in rest:
                     pass
@@ -89,21 +94,22 @@ class _Sync:
     progress: Callable[[str], None]
     done: Synced
 
-    def batches(self, branch: str | None, days: int, budget: int) -> Iterator[None]:
-        """Each service's runs in turn, so that a long backfill of one does not keep the others out."""
-        kept_days = self.settings.keep_history_days
-        backfill = partial(Backfill, self.providers.ci, self.history, branch, days, kept_days)
-        walk = CommitWalk(self.providers, self.history, min(days, kept_days))
+    def own(self, branch: str | None, days: int, budget: int) -> Iterator[None]:
+        """Records the code host's own runs, and yields after each batch."""
+        return self._batches(self._listed(branch, days), branch, budget)
 
-        def external() -> Iterator[list[Run]]:
+    def external(self, walk: CommitWalk, branch: str | None, days: int, budget: int) -> Iterator[None]:
+        def pages() -> Iterator[list[Run]]:
             if branch:
                 yield from walk.pages()
             for workflow_id in walk.workflows:
-                yield from backfill(workflow_id).pages()
+                yield from self._listed(branch, days, workflow_id)
 
-        sources = [self._batches(pages, branch, budget) for pages in (backfill().pages(), external())]
-        for _ in zip_longest(*sources):
-            yield
+        return self._batches(pages(), branch, budget)
+
+    def _listed(self, branch: str | None, days: int, workflow_id: Id | None = None) -> Iterator[list[Run]]:
+        kept_days = self.settings.keep_history_days
+        return Backfill(self.providers.ci, self.history, branch, days, kept_days, workflow_id).pages()
 
     def _batches(self, pages: Iterator[list[Run]], branch: str | None, budget: int) -> Iterator[None]:
         ci = self.providers.ci

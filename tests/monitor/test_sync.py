@@ -119,7 +119,10 @@ def test_a_range_longer_than_the_budget_is_ranked_over_several_syncs(repo, fake_
     plant_break(repo, innocent=14)
     stops = [synced(budget=10).stopped for _ in range(4)]
     assert stops[0] and not stops[-1]
-    assert ranked()[0] == ("guilty", "likely") and len(ranked()) == fake_github.count("GET .*/commits/") == 16
+    assert (
+        ranked()[0] == ("guilty", "likely")
+        and len(ranked()) == fake_github.count(r"GET .*/commits/\w+$") == 16
+    )
 
 
 def test_a_ranked_break_costs_no_more_requests(repo):

@@ -2,6 +2,7 @@
 
 from amdbot.model import RED_STATES, Run
 from amdbot.pipeline.linked_runs import linked_runs
+from amdbot.service.bot import merge_gate
 from amdbot.service.bot.reports import judges_every_pr, refresh_soon, was_posted
 from amdbot.service.bot.session import Session
 from amdbot.service.tasks import ChecksChanged, RunEnded, Task
@@ -18,6 +19,8 @@ def checks_changed(session: Session, task: ChecksChanged) -> list[Task]:
         runs = linked_runs(providers, task.sha, main, on_main[0].committed_at)
     else:
         runs = linked_runs(providers, task.sha, forge.get_pull(pr)) if pr else []
+    if pr:
+        merge_gate.shut_while_going(session, pr, runs)
     ended = [_ended(task, run, on_branch=bool(on_main)) for run in runs if run.status == "completed"]
     following: list[Task] = [each for each in ended if not session.ledger.read(each.ledger_key)]
     # A build can go on for hours after its first failure, and a check can wait for ever.

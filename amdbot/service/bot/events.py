@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from amdbot.errors import AmdbotError
-from amdbot.model import BRANCH_EVENTS, Check, Run
+from amdbot.model import BRANCH_EVENTS, RED_STATES, Check, Run
 from amdbot.providers import Comment, repository_name
 from amdbot.providers.github import is_own_check, parse_check, parse_comment, parse_run
 from amdbot.service.bot.commands import find_asks
@@ -20,8 +20,8 @@ CI_EVENTS = (*BRANCH_EVENTS, "pull_request", "pull_request_target", "merge_group
 """Runs that a comment or another run started are not CI, and may be the echo of the bot's own reply."""
 CHECK_SECONDS = 2
 """The checks of one commit that end within so long cause one task."""
-PASSED_JOB_SECONDS = 300
-"""A build may post hundreds of those, and its end is what matters."""
+JOB_SECONDS = 300
+"""For a job that starts or passes. A build may post hundreds of those, and its end is what matters."""
 
 
 class _Repository(BaseModel):
@@ -92,10 +92,10 @@ def tasks_of_run(ref: RepoRef, run: Run, arrival: str = "") -> list[RunEnded]:
 
 def tasks_of_check(ref: RepoRef, sha: str, check: Check) -> list[ChecksChanged]:
     """A job of Actions has its run's event, and amdbot's own check is an echo."""
-    if check.state == "pending" or check.run_id or is_own_check(check.name):
+    if check.run_id or is_own_check(check.name):
         return []
     is_part_of_a_page = "#" in (check.details_url or "")
-    window = PASSED_JOB_SECONDS if check.state == "passed" and is_part_of_a_page else CHECK_SECONDS
+    window = JOB_SECONDS if check.state not in RED_STATES and is_part_of_a_page else CHECK_SECONDS
     return [ChecksChanged(place=ref, sha=sha, due=math.ceil(time.time() / window) * window)]
 
 

@@ -24,7 +24,7 @@ MOST_GOING = 50
 
 class _Cursor(Value):
     results: dict[str, str]
-    """By commit, a digest of its finished checks."""
+    """By commit, a digest of its checks."""
     going: list[str]
     has_checks: bool
 
@@ -37,7 +37,7 @@ def poll_checks(settings: BotSettings, ref: RepoRef, submit: Callable[[Sequence[
     with connected(settings, ref, background=True) as github:
         checks = _read(github, last, wide=last.has_checks or not stored)
     results = {sha: _digest(found) for sha, found in checks.items()}
-    changed = [sha for sha in checks if results[sha] not in ("", last.results.get(sha))]
+    changed = [sha for sha in checks if checks[sha] and results[sha] != last.results.get(sha)]
     fresh = [sha for sha in changed if stored and (sha in last.results or _is_recent(checks[sha]))]
     submit([ChecksChanged(place=ref, sha=sha, due=time.time()) for sha in fresh])
     going = [sha for sha, found in checks.items() if any(check.state == "pending" for check in found)]
@@ -58,8 +58,7 @@ def _read(github: GitHub, last: _Cursor, *, wide: bool) -> dict[str, list[Check]
 
 
 def _digest(checks: list[Check]) -> str:
-    ended = sorted(check.model_dump_json() for check in checks if check.state != "pending")
-    return hashlib.sha256("".join(ended).encode()).hexdigest()[:16] if ended else ""
+    return hashlib.sha256("".join(sorted(c.model_dump_json() for c in checks)).encode()).hexdigest()[:16]
 
 
 def _is_recent(checks: list[Check]) -> bool:

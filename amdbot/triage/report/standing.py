@@ -113,12 +113,13 @@ class Standing:
 
     @cached_property
     def awaited_checks(self) -> list[str]:
-        """Those that the base branch requires and that have no result, less this commit's pending jobs.
+        """Those that the base branch requires and that have no result, less the jobs that will have logs.
 
         A profile's are left out: it cannot say which branch requires them.
         """
         snapshot, going = self.evidence.snapshot, {job.run_id for job in self.pending}
-        own = {job.name for job in self.jobs} | {c.name for c in snapshot.checks if c.run_id in going}
+        own = {job.name for job in snapshot.jobs.values() if not job.no_log}
+        own |= {check.name for check in snapshot.checks if check.run_id in going}
         required = snapshot.required_checks or []
         names = [name for name in required if name not in own and self.required[name] <= {"pending"}]
         return names if self._may_merge else []
