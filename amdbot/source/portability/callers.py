@@ -58,10 +58,10 @@ class Callers:
         self._with_any_settings = PlatformChecks(self.modules, settings_off=False)
 
     def way_to_source(self, source: str) -> Way | None:
-        """A way to any Python string that is the end of the source's path."""
-        modules = map(self.modules.parsed, self._naming(basename(source)))
-        named = [_Use(m, s) for m in modules for s in m.strings if f"/{source}".endswith(f"/{s.value!s}")]
-        return self._search(named, self._by_default)[0]
+        return self._search(self._strings(source), self._by_default)[0]
+
+    def source_kept_off(self, source: str) -> bool:
+        return self._kept_off(self._strings(source))
 
     def way_to(self, path: str, line: int) -> Way | None:
         """A way to the call on this line that no platform check closes and no setting must open."""
@@ -69,8 +69,16 @@ class Callers:
 
     def kept_off(self, path: str, line: int) -> bool:
         """Whether platform checks keep ROCm from the call on this line. Having no caller does not."""
-        way, checked = self._search(self._call(path, line), self._with_any_settings)
+        return self._kept_off(self._call(path, line))
+
+    def _kept_off(self, starts: list[_Use]) -> bool:
+        way, checked = self._search(starts, self._with_any_settings)
         return checked and not way
+
+    def _strings(self, source: str) -> list[_Use]:
+        """The Python strings that are the end of the source's path."""
+        modules = map(self.modules.parsed, self._naming(basename(source)))
+        return [_Use(m, s) for m in modules for s in m.strings if f"/{source}".endswith(f"/{s.value!s}")]
 
     def _call(self, path: str, line: int) -> list[_Use]:
         module = self.modules.parsed(path)

@@ -98,8 +98,12 @@ def _judge(
         why = "it has no ROCm arm, and neither shared code nor a ROCm test was found to load it on ROCm"
         unseen = "the patch does not show whether this one is meant for ROCm"
         return [findings.cuda_only(path, missing, build, why if build.tree else unseen)]
-    if meant.inferred and compared.before and any(use.certain for use in compared.before.missing):
+    was_broken = compared.before is not None and any(use.certain for use in compared.before.missing)
+    if meant.inferred and was_broken:
         return [findings.cuda_only(path, missing, build, "hipcc could not build it before the change either")]
+    # A ROCm arm is often copied along with other code.
+    if (was_broken or compared.file.status == "added") and intent.callers.source_kept_off(path):
+        return [findings.cuda_only(path, missing, build, "its callers keep it off ROCm")]
     entries = []
     for uses in _by_subject(missing):
         doubt = findings.doubt(uses[0]) or _unknowns(compared, uses[0], build)
@@ -121,10 +125,10 @@ def _used_elsewhere(path: str, missing: list[Missing], intent: RocmIntent) -> li
 
 
 def _by_subject(missing: list[Missing]) -> list[list[Missing]]:
-    """Groups uses by header or name, keeping the certain ones if any. Those via one include are one group."""
+    """Groups masks, PTX, and the rest by include or by subject. A group keeps its certain uses, if any."""
     groups: dict[object, list[Missing]] = defaultdict(list)
     for use in sorted(missing, key=lambda use: not use.certain):
-        group = groups[use.line if use.via else use.subject if use.kind in ("header", "name") else use.kind]
+        group = groups[use.kind if use.kind in ("mask", "ptx") else use.line if use.via else use.subject]
         if not group or use.certain == group[0].certain:
             group.append(use)
     return list(groups.values())

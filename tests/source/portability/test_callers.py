@@ -3,7 +3,7 @@
 import pytest
 
 from amdbot.source.portability.callers import Callers
-from tests.source.portability.kernels import KERNEL, PROFILE, brief
+from tests.source.portability.kernels import KERNEL, PROFILE, ROCM_ARM, brief
 
 HEADER = "#include <cuda_fp16.h>\n"
 OPS, LAYER, MODEL = "pkg/ops/top.py", "pkg/layers/index.py", "pkg/models/big.py"
@@ -186,6 +186,14 @@ def test_python_alone_can_take_rocm_to_an_old_kernel(project, before):
     (entry,) = project.commit({LAYER: in_function("if is_cuda() or is_hip(): top_k(x)")}).check()
     assert (entry.level, entry.path, entry.line) == ("finding", KERNEL, 1)
     assert "since this change" in entry.text
+
+
+def test_a_rocm_arm_does_not_count_in_a_new_kernel_that_its_callers_keep_off(project):
+    project.commit({OPS: LOADER, LAYER: in_function("if is_cuda(): top_k(x)")})
+    (entry,) = project.commit({KERNEL: HEADER + ROCM_ARM}).check()
+    assert (entry.level, "callers keep it off ROCm" in entry.text) == ("note", True)
+    broken_again = project.commit({KERNEL: ROCM_ARM}).commit({KERNEL: HEADER + ROCM_ARM})
+    assert brief(broken_again.check()) == [("finding", 1, "cuda_fp16.h")]
 
 
 def test_so_can_a_test_that_is_registered_for_rocm(project):
