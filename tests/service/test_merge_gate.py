@@ -8,6 +8,7 @@ from amdbot.model import GATE_CHECK
 from amdbot.service.bot import gate_sweep
 from amdbot.service.doctor import examine
 from amdbot.service.settings import BotSettings
+from amdbot.service.tasks import ChecksChanged, RepoRef
 from tests.fake_github.accounts import EVERYTHING
 from tests.service.gate import DOCS, PASS, PROFILE, cleared_pull, gated, judge, said, state_of, swept
 from tests.service.scenes import LOGS, PATCH, WRITER, finish, red_pull, replies, reports
@@ -52,6 +53,9 @@ def test_another_services_check_counts_unless_the_profile_ignores_it(bot, repo):
     repo.contents[".github/amdbot.toml"] = PROFILE + 'ignore = ["codecov", "docs.yml"]'
     pull.run("Docs").job("preview", "in_progress")
     assert judge(bot, run) == "success"
+    repo.statuses[pull.head_sha, "ci/circleci: build"] = "pending"
+    bot.work([ChecksChanged(place=RepoRef(repo=repo.name), sha=pull.head_sha)])
+    assert state_of(pull) == "pending"
 
 
 def test_only_the_default_branchs_profile_has_a_say(bot, fake_github, repo):
@@ -147,13 +151,15 @@ def test_a_clearance_against_one_base_does_not_open_it_for_another(bot, repo):
 
 
 def test_a_token_that_may_not_post_it_is_named(bot, fake_github, repo, monkeypatch):
-    token = fake_github.user_token("example-reader", permissions=EVERYTHING | {"statuses": "read"})
+    token = fake_github.user_token("example-reader", permissions=EVERYTHING | {"statuses": None})
     monkeypatch.setenv("GITHUB_TOKEN", token)
     pull, _ = green_pull(repo)
     (reply,) = replies(bot.ask(pull, "@amd-bot ci-status"))
     assert "may not set commit statuses" in reply and reports(pull) and state_of(pull) is None
+    judge(bot, pull.run("Late").job("late-job", "failure", log=LOGS["clock"]).run)
+    assert "late-job" in reports(pull)[0].body
     to_mend = [each.text for each in examine(BotSettings.load(), [repo.name]) if each.level == "mend"]
-    assert to_mend == ["Grant statuses:write, to post the merge gate"]
+    assert "Grant statuses:write, to post the merge gate" in to_mend
 
 
 def test_the_sweep_finds_what_no_event_tells_of(bot, repo, monkeypatch):

@@ -130,18 +130,26 @@ def shutting_on_error(session: Session, pr: int) -> Iterator[None]:
     try:
         yield
     except Exception:
-        try:
+        with if_possible():
             shut(session, pr, "pending", FAILED_LOOK)
-        except AmdbotError as error:
-            log.warning("The merge gate of PR %s could not be shut: %s", pr, error)
         raise
+
+
+@contextmanager
+def if_possible() -> Iterator[None]:
+    """For a shutting that a look at CI follows. Its failure must not keep the report from being updated."""
+    try:
+        yield
+    except AmdbotError as error:
+        log.warning("The merge gate could not be shut: %s", error)
 
 
 def shut_after(session: Session, run: Run) -> None:
     """A red run is judged only after a wait, and its start may have gone unseen."""
     is_red = run.conclusion not in ("success", "skipped", "neutral")
     if is_red and _may_shut(session, run):
-        shut_commit(session, run.sha, "pending", f"{code(run.workflow)} has ended, and is being judged")
+        with if_possible():
+            shut_commit(session, run.sha, "pending", f"{code(run.workflow)} has ended, and is being judged")
 
 
 def shut_while_going(session: Session, pr: int, runs: list[Run]) -> None:

@@ -5,6 +5,8 @@ pass, it can go back to pending, and GitHub does not file it under some other wo
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -30,7 +32,9 @@ def description_of(text: str) -> str:
 
 
 def read_gate(github: Client, sha: str) -> GateStatus | None:
-    for each in github.items(f"commits/{sha}/status", "statuses"):
+    with _naming_the_permission(github):
+        statuses = github.items(f"commits/{sha}/status", "statuses")
+    for each in statuses:
         if each["context"].lower() == GATE_CHECK:
             at = datetime.fromisoformat(each["updated_at"])
             return GateStatus(each["state"], each["description"] or "", each["target_url"], at)
@@ -39,8 +43,14 @@ def read_gate(github: Client, sha: str) -> GateStatus | None:
 
 def post_gate(github: Client, sha: str, state: GateState, text: str, url: str | None) -> None:
     status = {"context": GATE_CHECK, "state": state, "description": description_of(text), "target_url": url}
-    try:
+    with _naming_the_permission(github):
         github.retrying(lambda: github.write("POST", f"statuses/{sha}", status))
+
+
+@contextmanager
+def _naming_the_permission(github: Client) -> Iterator[None]:
+    try:
+        yield
     except Refused as error:
         if error.status != 403:
             raise

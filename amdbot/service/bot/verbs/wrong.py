@@ -22,7 +22,8 @@ def answer(session: Session, task: Answer) -> list[Task]:
     if not (disputes := disputes or _dispute(session, ask, shown or session.whole_triage(ask.pr).report)):
         return []
     if withdraws := any(each.related == "unlikely" for each in disputes):
-        merge_gate.shut(session, ask.pr, "failure", f"{code(ask.login)} disputes a clearance")
+        with merge_gate.if_possible():
+            merge_gate.shut(session, ask.pr, "failure", f"{code(ask.login)} disputes a clearance")
     is_open = session.forge.get_pull(ask.pr).open
     session.reply(ask, "disputed", withdraws=withdraws, is_open=is_open, has_gate=merge_gate.is_on(session))
     return reports.update(session, task.place, ask.pr) if is_open else []
