@@ -93,7 +93,9 @@ def exit_on(level: Level | None, report: "Report", *, outdated: bool = False) ->
     if hides_change:
         _fail("another failure kept the change from being tested")
     # A job must be able to pass while other checks are still to come. Branch protection waits for those.
-    is_early = "GITHUB_RUN_ID" in os.environ or any(job.state == "pending" for job in report.jobs)
+    is_early = "GITHUB_RUN_ID" in os.environ or any(
+        job.state == "pending" and job.name not in report.awaited for job in report.jobs
+    )
     if level is Level.possibly and report.awaited and not is_early:
         _fail(f"required {listing(report.awaited)} has no result")
 
