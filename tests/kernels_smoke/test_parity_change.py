@@ -34,7 +34,7 @@ PACKAGE = {
         def unrelated():
             return extra()
         def decode(page_table, topk_indices, result=None):
-            assert topk_indices.shape[1] != 257
+            assert topk_indices.element_size() == 4
             slots = gather(page_table, topk_indices)
             if page_table.device.type == "gfx950":
                 for_gfx950[(1,)](slots)
@@ -60,7 +60,7 @@ def picked(kernels=(), unused=()):
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        (edited(FILE, "257", "258"), picked()),
+        (edited(FILE, "== 4", "<= 4"), picked()),
         (edited(FILE, "    pass", "    return"), picked(kernels=["for_gfx950"])),
         (edited(FILE, "    pass", "    pass  # A comment."), picked()),
         (edited(FILE, "return extra()", "extra()"), picked(unused=["unrelated"])),
@@ -95,11 +95,11 @@ def test_only_what_the_change_broke_fails(project, tmp_path):
     project.git("clone", "--quiet", "--bare", ".", tmp_path / "bare")
     result = smoke_json("transform-parity", "--git", tmp_path / "bare", "--base", "HEAD^", "--head", "HEAD")
 
-    failed = details(result)
-    assert len(failed) == 2
-    assert all("width 515" in name and "got 0, expected -1" in detail for name, detail in failed.items())
+    ((name, detail),) = details(result).items()
+    assert name == "decode: width 515, batch 5, context 4,096"
+    assert "got 0, expected -1" in detail
     assert list(details(result, status="could_not_run")) == ["launch for_gfx950"]
-    assert [apart["name"] for apart in result["apart"]] == ["decode: width 257, batch 5, context 4,096"]
+    assert [apart["name"] for apart in result["apart"]] == [f"{name}, int64 positions"]
     assert f"Loaded {FILE} as pkg.ops.index" in result["notes"][0]
 
 
