@@ -16,12 +16,13 @@ from amdbot.logs.input.files import LogFile, one_log
 from amdbot.logs.input.reports import TestReport
 from amdbot.logs.input.text import LogText
 from amdbot.logs.rank.context import Context
+from amdbot.logs.rank.ranker import Ranker
 from amdbot.logs.rank.wording import shapes_of
 from amdbot.logs.results import environment, outcomes
 from amdbot.logs.results.attempts import attempts_of
 from amdbot.logs.results.steps import Anchors, split
 from amdbot.logs.rules.packs import load_rules
-from amdbot.logs.rules.rule import OutOfTime, TimeBudget
+from amdbot.logs.rules.rule import OutOfTime, Rule, TimeBudget
 from amdbot.logs.rules.scanner import Scanner
 from amdbot.model import Job, Line, LogReading
 
@@ -43,9 +44,20 @@ class LogRequest:
 class LogReader:
     """Reads logs by a profile's rules. One can serve many threads."""
 
-    def __init__(self, profile: Profile) -> None:
-        self._profile = profile
-        self._scanner = Scanner(load_rules(profile))
+    def __init__(
+        self,
+        profile: Profile,
+        ranker: Ranker | None = None,
+        rules: list[Rule] | None = None,
+        *,
+        why: bool = False,
+    ) -> None:
+        """With `why`, each failure says how its line was chosen.
+
+        `ranker` and `rules` are for training, and do not reach the worker processes of `read_many`.
+        """
+        self._profile, self._ranker, self._why = profile, ranker or Ranker(), why
+        self._scanner = Scanner(load_rules(profile) if rules is None else rules)
 
     def read(
         self,
@@ -101,13 +113,15 @@ class LogReader:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Compiled rules cannot be pickled, so a worker process builds its own reader, once."""
-        return _reader_for, (self._profile.model_dump_json(),)
+        return _reader_for, (self._profile.model_dump_json(), self._why)
 
     def _read_request(self, request: LogRequest) -> LogReading:
         return self.read(request.log, request.job, request.passing, request.to_compare)
 
     def _read(self, text: LogText, job: Job | None, passing: frozenset[int], to_compare: bool) -> LogReading:
-        context = Context(text, self._scanner, self._profile, TimeBudget(), passing, to_compare)
+        context = Context(
+            text, self._scanner, self._profile, TimeBudget(), passing, to_compare, self._why, self._ranker
+        )
         scan = self._scanner.scan(text, context.budget)
         if not text.last:
             return self.read_without_log(job or Job(id=0, name="", state="failed"), "The log is empty.")
@@ -144,8 +158,8 @@ def lines_between(log: Path | LogFile, first: int, last: int) -> list[Line]:
 
 
 @cache
-def _reader_for(profile: str) -> LogReader:
-    return LogReader(Profile.model_validate_json(profile))
+def _reader_for(profile: str, why: bool) -> LogReader:
+    return LogReader(Profile.model_validate_json(profile), why=why)
 
 
 def _shapes(passing: Path | LogFile | None) -> frozenset[int]:

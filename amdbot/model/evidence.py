@@ -4,6 +4,7 @@ from pydantic import Field
 
 from amdbot.model.advice import Advice
 from amdbot.model.base import Id, Value
+from amdbot.model.base_logs import BaseLog
 from amdbot.model.ci import Snapshot
 from amdbot.model.failure import LogReading
 from amdbot.model.history import HistoryFacts
@@ -22,6 +23,8 @@ class Evidence(Value):
     history: HistoryFacts = Field(default_factory=HistoryFacts)
     trials: Trials | None = None
     """None where no experiment can be run, as for local logs."""
+    base_logs: list[BaseLog] = []
+    """What the logs that a user gave as the base branch's show."""
     previous: Report | None = None
     advice: Advice | None = None
     smoke: list[SmokeResult] = []

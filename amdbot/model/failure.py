@@ -7,6 +7,7 @@ from pydantic import Field, computed_field
 from amdbot.model.base import Value
 from amdbot.model.classes import FailureClass, Trait, classes_with
 from amdbot.model.identity import TestId
+from amdbot.model.ranking import Ranking
 from amdbot.model.signature import ErrorLine, Signature
 
 Outcome = Literal["passed", "failed", "skipped", "not_reached", "disabled"]
@@ -60,6 +61,8 @@ class Failure(Value):
     rule: str | None = None
     step: str | None = None
     url: str | None = None
+    why: Ranking | None = Field(None, exclude_if=lambda why: why is None)
+    """With `explain --why`: how its line was chosen."""
 
     def has(self, traits: Trait) -> bool:
         """Its class has any of these."""

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from amdbot.model.advice import Opinion, Usage
 from amdbot.model.base import Id, Value
+from amdbot.model.base_logs import FixedCause
 from amdbot.model.ci import JobState
 from amdbot.model.experiments import Experiment
 from amdbot.model.failure import Failure
@@ -35,6 +36,8 @@ class JudgedFailure(Failure):
     reproduce: str | None = None
     """A shell command."""
     opinion: Opinion | None = None
+    since_base: Literal["new", "still failing"] | None = None
+    """With base logs: whether one of them has its cause."""
     suspects: list[Suspect] = []
     """With `explain --suspects`: every commit of the range, the likeliest cause first."""
 
@@ -150,6 +153,8 @@ class Report(Value):
     coverage_warnings: list[str] = []
     since_last: list[str] = []
     """Prose: what changed since the last report."""
+    fixed: list[FixedCause] = []
+    """With base logs: the causes that only they have."""
     unsettled: list[EarlierFailure] = []
     """Failures of earlier reports whose jobs have not passed since. The next report is held against them."""
     portability: list[PortabilityFinding] = []

@@ -23,7 +23,7 @@ _NO_BASE_RUNS = "The base branch's runs could not be looked up"
 def gather(sources: Sources, progress: Callable[[str], None] = lambda _: None) -> Triage:
     snapshot, profile, past = sources.snapshot, sources.profile, sources.past
     evidence = sources.saved or Evidence(snapshot=snapshot)
-    reader = JobReader(sources.logs, profile, text_only=snapshot.scope == "logs")
+    reader = JobReader(sources.logs, profile, text_only=snapshot.scope == "logs", why=sources.why)
     reader.readings |= sources.readings
     notes: list[str] = []
     failed: list[str] = []

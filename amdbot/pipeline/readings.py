@@ -14,9 +14,9 @@ from amdbot.triage.plan import same_job
 
 
 class JobReader:
-    def __init__(self, logs: Logs, profile: Profile, *, text_only: bool = False) -> None:
+    def __init__(self, logs: Logs, profile: Profile, *, text_only: bool = False, why: bool = False) -> None:
         """With `text_only`, nothing is known of a job but its log, so its state and steps are not used."""
-        self._logs, self._profile, self._text_only = logs, profile, text_only
+        self._logs, self._profile, self._text_only, self._why = logs, profile, text_only, why
         self.readings: dict[Id, LogReading] = {}
         """What each log says by itself. A job that is here is not read again."""
         self.files: dict[Id, Log] = {}
@@ -72,7 +72,7 @@ class JobReader:
 
     @cached_property
     def _reader(self) -> LogReader:
-        return LogReader(self._profile)
+        return LogReader(self._profile, why=self._why)
 
     def _request(self, log: Log, job: Job) -> LogRequest:
         return LogRequest(log, None if self._text_only else job)

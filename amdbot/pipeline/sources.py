@@ -128,3 +128,5 @@ class Sources:
     """What an earlier `gather` found, which stands for the trees and history that it had."""
     cache: Path | None = None
     """A folder for what is parsed from the trees."""
+    why: bool = False
+    """Each failure is to say how its line was chosen."""

@@ -24,6 +24,7 @@ def show(report: Report, console: Console) -> None:
     else:
         _verdict(screen, report)
         _groups(screen, report)
+    _fixed(screen, report)
     _coverage(screen, report)
     _findings(screen, report)
     _next_step(screen, report)
@@ -38,6 +39,9 @@ def _one_log(screen: Screen, report: Report) -> None:
     job = report.jobs[0]
     if job.state == "passed" and not job.failures:
         screen.line(screen.prose(f"✅ No failure in the log {code(job.name)}", "bold"))
+        screen.console.print()
+    elif job.state == "unknown":
+        screen.line(screen.prose(f"⚪ {code(job.name)}: {job.problem}", "bold"))
         screen.console.print()
     else:
         for index, row in enumerate(wording.rows_of(job)):
@@ -83,7 +87,7 @@ def _groups(screen: Screen, report: Report) -> None:
         if wide and group.rows:
             table(screen, group.rows)
         for row, repeated in wording.with_repeats(group.rows):
-            if id(row) in in_full or not wide:
+            if id(row) in in_full or not wide or (row.failure and row.failure.why):
                 screen.console.print()
                 block(screen, row, excerpt_lines=12 if id(row) in in_full else 0, repeated=repeated)
     rest = wording.jobs_without_row(report)
@@ -98,6 +102,13 @@ def _worth_an_excerpt(rows: list[Row], *, local: bool) -> set[int]:
     kinds = list(wording.ICONS) if local else ["likely", "possibly", "unknown"]
     ranked = [row for related in kinds for row in rows if row.related == related and row.failure]
     return set(map(id, ranked[:_MOST_EXCERPTS]))
+
+
+def _fixed(screen: Screen, report: Report) -> None:
+    if report.fixed:
+        screen.heading(Text("Fixed since the base logs", "bold underline"))
+    for cause in report.fixed:
+        screen.hanging(Text("✅ "), screen.prose(wording.fixed(cause)))
 
 
 def _coverage(screen: Screen, report: Report) -> None:

@@ -11,6 +11,7 @@ from amdbot.prose import count, listing
 from amdbot.render import shorten, wording
 from amdbot.render.screen import Screen, linked, plain
 from amdbot.render.terminal_suspects import show_suspects
+from amdbot.render.terminal_why import show_why
 
 COLOURS = {"likely": "red", "possibly": "yellow", "unknown": "default", "unlikely": "green"}
 _INDENT = 3
@@ -85,6 +86,7 @@ def _failure(screen: Screen, failure: JudgedFailure, excerpt_lines: int, repeate
             screen.field("Why", linked(Text(wording.AS_ABOVE), reason.url), _INDENT)
         else:
             _reason(screen, "" if index else "Why", reason)
+    show_why(screen, failure, _INDENT)
     show_suspects(screen, failure.suspects, _INDENT)
     if opinion := failure.opinion:
         screen.field("Claude", plain(f"{wording.stance(opinion)} ({opinion.model})", "italic"), _INDENT)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.logs.writing import OOM, failed, traceback, unittest_failure
 
-# `>>` marks the headline.
+# `>>` marks the lines of the headline.
 CASES = {
     "hipcc": ("compile_error", None, "k.cuh", """
 FAILED: k.o
@@ -29,14 +29,14 @@ CMake Error at CMakeLists.txt:3 (find_package):
     "pip offline": ("network", None, None, """
 >>WARNING: Retrying (Retry(total=0, connect=None)) after 'Temporary failure in name resolution'
 ERROR: No matching distribution found for numpy"""),
-    "uv": ("dependency", None, None, ">>  × No solution found when resolving dependencies:\n  ╰─▶ Because a"),
+    "uv": ("dependency", None, None, ">>  × No solution found when resolving dependencies:\n>>  ╰─▶ Because a"),
     "docker": ("dependency", None, None, """
 >>#9 1.204 E: Unable to locate package libgone
 ERROR: failed to solve: process "/bin/sh -c apt-get install libgone" did not complete successfully"""),
     "gtest": ("test_failure", "Sum.Adds", "sum_test.cc", """
 [ RUN      ] Sum.Adds
->>sum_test.cc:9: Failure
-Expected equality of these values:
+sum_test.cc:9: Failure
+>>Expected equality of these values:
 [  FAILED  ] Sum.Adds (0 ms)"""),
     "ctest": ("test_failure", "sums", None, """
 1/2 Test #1: sums ........***Failed    0.01 sec
@@ -59,8 +59,10 @@ error: could not compile `a` (lib) due to 1 previous error"""),
     "cargo test": ("test_failure", "t::adds", "src/lib.rs", """
 test t::adds ... FAILED
 ---- t::adds stdout ----
->>thread 't::adds' panicked at src/lib.rs:9:5:
-assertion `left == right` failed
+thread 't::adds' panicked at src/lib.rs:9:5:
+>>assertion `left == right` failed
+>>  left: 3
+>> right: 4
 test result: FAILED. 0 passed; 1 failed; 0 ignored"""),
     "go test": ("test_failure", "TestSum/negative", "sum_test.go", """
 --- FAIL: TestSum (0.00s)
@@ -85,7 +87,7 @@ FAIL a.test.js
     expect(received).toBe(expected) // Object.is equality
 
 >>    Expected: 3
-    Received: 2
+>>    Received: 2
       at Object.toBe (a.test.js:4:13)
 Tests:       1 failed, 1 total"""),
     "vitest under pnpm": ("test_failure", "a.test.ts::adds", "a.test.ts", """
@@ -126,8 +128,8 @@ def test_tool(failure, tool):
     class_, test, path, text = CASES[tool]
     found = failure(failed(text.replace(">>", "")))
     assert found.class_ == class_
-    marked = text.partition(">>")[2].split("\n")[0]
-    assert found.headline.text == re.sub(r"\x1b(?:\[\d*m|\(B)", "", marked).strip()
+    marked = " ".join(re.sub(r"\x1b(?:\[\d*m|\(B)", "", line).strip() for line in re.findall(">>(.*)", text))
+    assert found.headline.text == marked
     assert found.tests == ([test] if test else [])
     assert path is None or found.frames[-1].path == path
 

@@ -6,13 +6,14 @@ from amdbot import prose
 from amdbot.logs.failure.diagnosis import Diagnosis
 from amdbot.logs.failure.excerpt import shorten
 from amdbot.logs.failure.frames import causes_of
+from amdbot.logs.failure.headline import headline_of
 from amdbot.logs.failure.identity import fingerprint_of, is_specific
 from amdbot.logs.failure.names import names_below, names_in
 from amdbot.logs.knowledge import CLASSES, DIAGNOSTICS, MESSAGES, STEPS
-from amdbot.logs.rank.context import Context
+from amdbot.logs.rank.context import Context, is_assertion
 from amdbot.logs.rank.precedence import is_fatal
 from amdbot.logs.rules.rule import Phase
-from amdbot.model import Failure, Line, title_of
+from amdbot.model import Failure, title_of
 
 
 def describe(diagnosis: Diagnosis, context: Context) -> Failure:
@@ -29,7 +30,7 @@ def describe(diagnosis: Diagnosis, context: Context) -> Failure:
         details = details | {"caused_by": shorten(message, 300)}
     return Failure(
         class_=diagnosis.class_,
-        headline=Line(line=hit.line, text=shorten(hit.text.strip().partition("\n")[0], 1000)),
+        headline=headline_of(diagnosis.finding, context),
         fingerprint=fingerprint_of(diagnosis, context),
         summary=_summary(diagnosis),
         tests=diagnosis.tests,
@@ -51,14 +52,24 @@ def _summary(diagnosis: Diagnosis) -> str:
         value, limit = (prose.code(f"{figure:.6g}") for figure in (threshold.value, threshold.limit))
         margin = f" ({threshold.margin:.1%} off)" if threshold.limit and threshold.margin < 10 else ""
         return f"{what} {value} against a limit of {limit}{margin}"
-    if diagnosis.hinted:
+    if diagnosis.hinted and diagnosis.class_ != rule.class_:
         return title_of(diagnosis.class_)
     if rule.summary and set(re.findall(r"\{(\w+)\}", rule.summary)) <= details.keys():
         template = rule.summary.replace("`", "'")[:200]
         return re.sub(r"\{(\w+)\}", lambda field: prose.code(details[field[1]], 80), template)
     if rule.broad and "exception" in details and not diagnosis.miss:
-        return f"{prose.code(details['exception'].rpartition('.')[2], 80)} raised"
+        return _raised(details["exception"], diagnosis.message)
+    if diagnosis.class_ == "test_failure" and rule.name == "test-report":
+        return f"Test failed: {prose.code(' '.join(diagnosis.message.split()), 80)}"
     return title_of(diagnosis.class_)
+
+
+def _raised(exception: str, message: str) -> str:
+    """An assertion's own words say more than its name does."""
+    words = " ".join(message.partition(": ")[2].split())
+    if words and is_assertion(exception):
+        return f"Assertion failed: {prose.code(words, 80)}"
+    return f"{prose.code(exception.rpartition('.')[2], 80)} raised"
 
 
 def _roots(diagnosis: Diagnosis, context: Context) -> list[str]:

@@ -10,7 +10,6 @@ from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import CLASSES, MEASURED, MESSAGES, STEPS, THRESHOLDS
 from amdbot.logs.rank.context import LAST_RESORT, Context, Finding, is_assertion
 from amdbot.logs.rank.precedence import NEAR
-from amdbot.logs.rank.wording import severe_class
 from amdbot.logs.results.thresholds import MissedThreshold, missed_threshold
 from amdbot.logs.rules.rule import Hit
 from amdbot.model import FailureClass, TestId
@@ -39,7 +38,7 @@ def diagnose(finding: Finding, step: str | None, context: Context) -> Diagnosis:
     below = context.text.texts(hit.line + 1, min(finding.last, hit.line + 12)) if hit.line else []
     groups = _groups(hit, below, context)
     locations = locations_of(finding, groups, context)
-    message = "\n".join([hit.message, *_continuation(hit, below)])
+    message = "\n".join([hit.message, *continuation(hit, below)])
     details = _details(groups) | hit.rule.details
     diagnosis = Diagnosis(
         finding, step, _class(finding, step), message, groups, details, locations, _tests(finding, locations)
@@ -74,7 +73,7 @@ def _guess(diagnosis: Diagnosis, below: list[str], context: Context) -> FailureC
         lambda text: text and not re.match(MESSAGES["after_message"], text), map(message_of, below[:3])
     )
     for text in rest if is_vague else ():
-        if (severe := severe_class(text, context)) and not context.is_noise(text):
+        if (severe := context.severe_class(text)) and not context.is_noise(text):
             return severe
     return hint.class_ if hint and is_vague and diagnosis.class_ != "lint" else None
 
@@ -112,7 +111,8 @@ def _details(groups: dict[str, str]) -> dict[str, str]:
     return details
 
 
-def _continuation(hit: Hit, below: list[str]) -> list[str]:
+def continuation(hit: Hit, below: list[str]) -> list[str]:
+    """Those of the lines below an error that finish its sentence, or give its values."""
     if re.match(r"\s*E ", hit.text):
         block = next(
             (index for index, text in enumerate(below) if not re.match(r"\s*E(?: |$)", text)), len(below)

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from amdbot.logs.failure.frames import Location
 from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import MESSAGES
-from amdbot.logs.rank.candidates import between
 from amdbot.logs.rank.context import Context, Finding
+from amdbot.logs.rank.errors import between
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.steps import Section
 from amdbot.logs.rules.rule import Hit
@@ -16,6 +16,7 @@ from amdbot.model import Line
 
 MOST_LINES = 40
 WIDEST = 500
+_RUNNERS_UP = 8
 
 
 def excerpt(
@@ -66,9 +67,11 @@ def _key_lines(
     summaries, exits = section.marks("finished"), section.marks("exit", "error")[-1:]
     siblings = _varied(finding.siblings)
     yield line
+    yield from [finding.headline.line] if finding.headline else []
     yield from (number for attempt in finding.attempts[:2] for number in _lines_of(attempt))
     yield from range(line + 1, min(finding.last, line + 4) + 1)
     yield from range(line - 1, max(finding.first, line - 2) - 1, -1)
+    yield from _runners_up(finding)
     for location in frames[:3]:
         yield from (location.line, location.line + bool(location.source and location.line < line))
     yield from _numbers(between(summaries, line, section.last)[:1] + summaries[-2:] + exits)
@@ -91,6 +94,15 @@ def _key_lines(
     yield from (location.line for location in frames[3:9])
     yield from _closing_lines(section, context)
     yield from _numbers(siblings[10:16])
+
+
+def _runners_up(finding: Finding) -> list[int]:
+    """The ranker's next choices, each from another part of the output, in case its first is wrong."""
+    lines: list[int] = []
+    for candidate in finding.ranking if finding.by_ranker else []:
+        if len(lines) <= _RUNNERS_UP and all(abs(candidate.hit.line - line) > 2 for line in lines):
+            lines.append(candidate.hit.line)
+    return lines
 
 
 def _closing_lines(section: Section, context: Context) -> list[int]:

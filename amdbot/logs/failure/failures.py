@@ -9,6 +9,7 @@ from amdbot.logs.failure.diagnosis import Diagnosis, diagnose
 from amdbot.logs.failure.excerpt import excerpt
 from amdbot.logs.failure.fingerprint import fingerprint
 from amdbot.logs.failure.signature import signature_of
+from amdbot.logs.failure.why import ranking_of
 from amdbot.logs.input.redaction import redact
 from amdbot.logs.knowledge import DIAGNOSTICS, MESSAGES
 from amdbot.logs.rank.causes import findings_of
@@ -249,6 +250,7 @@ def _with_excerpt(
         "tests": each.diagnosis.tests,
         "step": each.diagnosis.step,
         "url": url,
+        "why": ranking_of(finding, context) if context.why else None,
     }
     return each.failure.model_copy(update=update)
 

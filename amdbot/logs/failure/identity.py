@@ -7,7 +7,7 @@ from amdbot.logs.failure.fingerprint import Numbers, fingerprint, steady
 from amdbot.logs.failure.frames import Location
 from amdbot.logs.knowledge import DIAGNOSTICS
 from amdbot.logs.rank.context import UNEXPLAINED, Context, is_assertion
-from amdbot.logs.rank.wording import LIKELY, error_like_lines, has_substance
+from amdbot.logs.rank.wording import has_substance
 
 _NUMBERS_ARE_NOISE = {
     "host_oom", "gpu_oom", "watchdog_timeout", "timeout", "gpu_hang", "gpu_fault", "collective_error",
@@ -38,10 +38,10 @@ def fingerprint_of(diagnosis: Diagnosis, context: Context) -> str:
     if diagnosis.class_ not in _SAME_IN_ANY_TEST and diagnosis.class_ != "lint":
         parts += _site(diagnosis)
     if hit.rule is UNEXPLAINED:
-        scored = error_like_lines(
-            context, max(finding.first, hit.line - 30), min(finding.last, hit.line + 30), set()
+        around = context.errors_by_wording(
+            max(finding.first, hit.line - 30), min(finding.last, hit.line + 30)
         )
-        parts += sorted({steady(each.hit.message, "noise") for each in scored if each.score >= LIKELY})
+        parts += sorted({steady(each.message, "noise") for each in around})
     return fingerprint(*parts)
 
 

@@ -1,162 +1,103 @@
-"""Which of a step's matching lines report an error, and which exceptions belong together."""
+"""Proposes the lines of a region that may say what went wrong, and has them ranked."""
 
-import re
-from bisect import bisect_left, bisect_right
-from operator import attrgetter
+from bisect import bisect_right
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING
 
-from amdbot.logs.input.text import message_of
-from amdbot.logs.rank.context import Context, unexplained
-from amdbot.logs.rank.wording import shape
-from amdbot.logs.results.attempts import Attempt
-from amdbot.logs.results.steps import Section
-from amdbot.logs.rules.rule import Hit, Rank, Rule
+from amdbot.logs.knowledge import WORDING
+from amdbot.logs.rank.context import LAST_RESORT, UNEXPLAINED, unexplained
+from amdbot.logs.rank.errors import between
+from amdbot.logs.rank.features import Page, Row, features_of
+from amdbot.logs.rank.ranker import Candidate
+from amdbot.logs.rank.region import Region
+from amdbot.logs.rank.wording import shape, wording_of
 
-EXCEPTION = Rule("traceback", class_="test_failure", broad=True)
-_LOCATED_ERROR = Rule("placed-error", class_="compile_error")
-_LOCATED_LINT = Rule("placed-lint", class_="lint", summary="Lint rule {check}")
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
 
-_MOST_TRACEBACKS = 200
-_MOST_LOCATIONS = 300
-_LONGEST_TRACEBACK = 600
-_RAISED = re.compile(r"(?P<exception>(?:[A-Za-z_]\w*\.)*(?:_?[A-Z]\w+|(?<=\.)\w+))(?:: |:?$)")
-_line = attrgetter("line")
-
-
-def between(hits: list[Hit], first: int, last: int) -> list[Hit]:
-    return hits[bisect_left(hits, first, key=_line) : bisect_right(hits, last, key=_line)]
-
-
-def outside(hits: list[Hit], spans: list[tuple[int, int]], keep: tuple[Rank, ...] = ("ending",)) -> list[Hit]:
-    inside = {hit for first, last in spans for hit in between(hits, first, last)}
-    return [hit for hit in hits if hit not in inside or hit.rule.rank in keep]
+EDGE = 150
+"""So many lines at the end of a region, or at the start of a report, are candidates whatever their words."""
+LOOK_BACK = 30_000
+"""So many are searched for an error's words."""
+MOST_FOUND = 120
+"""Of the lines that rules or words find, so many of the last count, and a quarter as many of the first."""
+_AROUND = 3
 
 
-def _is_in_a_name(hit: Hit, names_test: dict[int, Hit]) -> bool:
-    """An annotation's ending is only put on the last line, which may be the start of a test."""
-    mark = names_test.get(hit.line)
-    return mark is not None and (hit.rule.rank != "ending" or hit.text == mark.text)
+def ranked(region: Region) -> list[Candidate]:
+    """The likeliest first. It never holds a line that a passing log of the job has too."""
+    context = region.context
+    found = _found(region)
+    edge = range(region.first, min(region.first + EDGE, region.last + 1))
+    edge = edge if region.is_report else range(max(region.first, region.end - EDGE), region.end + 1)
+    near = {line + step for line in found for step in (-1, 0, 1, 2)}
+    rows = _rows(region, {*edge, *(line + step for line in found for step in range(-_AROUND, _AROUND + 2))})
+    page = Page(region, rows)
+    errors = {hit.line: hit for hit in reversed(region.errors)}
+    warnings = {hit.line: hit for hit in region.warnings}
+    is_excluded = _Exclusions(region)
+    candidates = []
+    for index, row in enumerate(rows):
+        if row.line in errors or ((row.line in edge or row.line in near) and not is_excluded(row)):
+            rule = UNEXPLAINED if row.wording.is_error_like else LAST_RESORT
+            hit = errors.get(row.line) or warnings.get(row.line) or unexplained(row.line, row.text, rule)
+            candidates.append(Candidate(hit, features_of(hit, page, index)))
+    return context.ranker.rank(candidates)
 
 
-def errors_of(section: Section, attempts: list[Attempt], context: Context) -> list[Hit]:
-    names_test = {hit.line: hit for hit in section.hits if hit.rule.mark and "case" in hit.groups}
-    errors = [hit for hit in section.hits if not hit.rule.mark and not _is_in_a_name(hit, names_test)]
-    for mark in names_test.values():
-        # Only the message after a test's name counts: the name may be `test_x[CUDA out of memory]`.
-        if "message" in mark.groups and (error := context.error_in(mark.line, mark.groups["message"])):
-            errors.append(Hit(error.rule, mark.line, mark.text, error.message, error.groups))
-    errors += _above_locations(section, {hit.line for hit in errors}, context)
-    ignored = _ignored_spans(section, attempts)
-    errors = outside(sorted(errors, key=_line), ignored)
-    errors = [hit for hit in errors if hit.rule.rank == "ending" or not context.is_noise(hit.text, hit.rule)]
-    errors = _with_tracebacks(errors, outside(section.marks("traceback"), ignored), section, context)
-    # Buildkite says why it stops a command, and then gives it the status -1.
-    exits = max((hit.line for hit in section.marks("exit") if not hit.message.endswith(" -1")), default=0)
-    return [hit for hit in errors if _counts(hit, exits, context)]
+def _found(region: Region) -> list[int]:
+    """The lines that a rule matches, and the first and the last of each kind that has an error's words."""
+    first = max(region.first, region.end - LOOK_BACK)
+    worded = region.context.text.lines_holding(_searched(), first, region.end, LOOK_BACK + 1) or []
+    lines = sorted({line for alike in worded for line in (alike[0], alike[-1])})
+    matched = [hit.line for hit in between(region.errors, region.first, region.end)]
+    return [line for some in (lines, matched) for line in some[: MOST_FOUND // 4] + some[-MOST_FOUND:]]
 
 
-def _above_locations(section: Section, known: set[int], context: Context) -> list[Hit]:
-    """The errors that have no set words, but name their location on the next line."""
-    found = []
-    for location in [location for location in section.marks("place") if location.line - 1 not in known][
-        -_MOST_LOCATIONS:
-    ]:
-        hit = unexplained(location.line - 1, context.text.at(location.line - 1), _LOCATED_ERROR)
-        if check := re.match(
-            r"(?:error\[)?(?P<check>[A-Z]{1,5}\d{3,4}|[a-z]+(?:-[a-z]+)+)\]?:? ", hit.message
-        ):
-            hit.rule, hit.groups = _LOCATED_LINT, check.groupdict()
-        if check or hit.message.startswith("error"):
-            found.append(hit)
-    return found
+@cache
+def _searched() -> "BytesAhoCorasick":
+    from ahocorasick_rs import BytesAhoCorasick
+
+    return BytesAhoCorasick([word.encode() for word in WORDING["searched"]])
 
 
-def _ignored_spans(section: Section, attempts: list[Attempt]) -> list[tuple[int, int]]:
-    """What was printed by a test that passed, about an attempt that was repeated, or before a recovery."""
-    spans = []
-    passed_on_retry = {attempt.key for attempt in attempts if attempt.retried and attempt.outcome == "passed"}
-    for attempt in attempts:
-        passed = attempt.outcome in ("passed", "skipped") and (attempt.result or attempt.is_file)
-        is_undone = attempt.superseded and (attempt.is_file or attempt.key in passed_on_retry)
-        if attempt.started and (passed or is_undone):
-            spans.append((attempt.first, attempt.last))
-        if attempt.undone:
-            spans += [(report.head.line, report.last) for report in attempt.reports]
-            spans += [(attempt.result.line, attempt.result.line)] if attempt.result else []
-    start = section.output
-    for hit in section.marks("start", "recovered") if section.marks("recovered") else []:
-        spans += [(start, hit.line)] if hit.rule.mark == "recovered" else []
-        start = hit.line
-    return spans + _probes(section)
+def _rows(region: Region, numbers: set[int]) -> list[Row]:
+    """Those of the lines that are in the region and not blank."""
+    last = region.last if region.is_report else region.end
+    exits = {hit.line for hit in region.section.marks("exit", "group_end")}.difference(
+        hit.line for hit in region.errors
+    )
+    inside = sorted(number for number in numbers - exits if region.first <= number <= last)
+    rows = []
+    for _, run in groupby(enumerate(inside), lambda pair: pair[1] - pair[0]):
+        lines = [number for _, number in run]
+        follows_blank = False
+        for number, text in region.context.text.numbered(lines[0], lines[-1]):
+            wording = wording_of(text)
+            if is_text := bool(wording.words or wording.signs or any(map(str.isalnum, text))):
+                rows.append(Row(number, text, wording, follows_blank))
+            follows_blank = not is_text
+    return rows
 
 
-def _probes(section: Section) -> list[tuple[int, int]]:
-    """The trial builds that a configure step outlived."""
-    spans, start = [], 0
-    for hit in section.marks("probe"):
-        if start and "done" in hit.groups:
-            spans.append((start, hit.line))
-        start = 0 if hit.groups else start or hit.line
-    return spans
+class _Exclusions:
+    """Tells the lines that cannot be a cause: the runner's own, a passing test's, and a passing log's."""
 
+    def __init__(self, region: Region) -> None:
+        marks = between(region.section.hits, region.first, region.last)
+        self._marked = {hit.line for hit in marks if hit.rule.mark not in (None, "error", "place")}
+        self._passing = region.context.passing
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        for first, last in sorted(region.ignored):
+            self._starts.append(first)
+            self._ends.append(max(last, *self._ends[-1:], 0))
 
-def _counts(hit: Hit, last_exit: int, context: Context) -> bool:
-    if hit.rule.rank == "ending":
-        return hit.flagged or hit.line >= last_exit
-    return not context.passing or hit.flagged or shape(hit.text) not in context.passing
-
-
-def _with_tracebacks(errors: list[Hit], headers: list[Hit], section: Section, context: Context) -> list[Hit]:
-    """Adds the exceptions that no rule knows, and drops those that were caught, and quoted source lines."""
-    if len(headers) > _MOST_TRACEBACKS:
-        headers = headers[: _MOST_TRACEBACKS // 2] + headers[-_MOST_TRACEBACKS // 2 :]
-    chained = {hit.line for hit in section.marks("chained")}
-    fatal = {hit.line for hit in section.marks("fatal")}
-    exits = {hit.line for hit in section.marks("exit")}
-    retries = {hit.line for hit in section.marks("retry")}
-    by_line = {hit.line: hit for hit in reversed(errors)}
-    dropped: set[int] = set()
-    added = []
-    start, caught, deadly = 0, False, False
-    for header in headers:
-        if not start or chained.isdisjoint(range(header.line - 3, header.line)):
-            start = header.line
-            deadly = not fatal.isdisjoint((start - 1, start))
-            before = [] if start - 1 in retries else context.text.texts(start - 1, start - 1)
-            caught = not deadly and any(_announces_caught(text, context) for text in [header.text, *before])
-        sources, end, text = _walk(header.line, section.last, context)
-        dropped.update(sources)
-        if not end:
-            continue
-        if end not in by_line:
-            by_line[end] = unexplained(end, text, EXCEPTION)
-            by_line[end].groups = {"exception": by_line[end].message.partition(":")[0]}
-            added.append(by_line[end])
-        by_line[end].traceback, by_line[end].fatal = by_line[end].traceback or start, deadly
-        if caught and end + 1 not in exits:  # The step's last exception was not caught, whatever came before.
-            dropped.add(end)
-    return sorted((hit for hit in errors + added if hit.line not in dropped), key=_line)
-
-
-def _announces_caught(text: str, context: Context) -> bool:
-    rule = context.scanner.noise(text, context.budget)
-    return bool(rule and rule.details.get("traceback") == "caught")
-
-
-def _walk(header: int, last: int, context: Context) -> tuple[list[int], int, str]:
-    """A traceback's source lines, and the number and text of its exception's line."""
-    sources: list[int] = []
-    frame_indent, strays = None, 0
-    for first in range(header + 1, min(header + _LONGEST_TRACEBACK, last) + 1, 16):
-        for number, text in context.text.numbered(first, min(first + 15, last)):
-            message = message_of(text)
-            indent = text.find(message)
-            if message.startswith('File "'):
-                frame_indent = indent
-                continue
-            if frame_indent is not None and indent > frame_indent:
-                sources.append(number)
-            elif _RAISED.match(message):
-                return sources, number, text
-            elif message and (strays := strays + 1) > 12:
-                return sources, 0, ""
-    return sources, 0, ""
+    def __call__(self, row: Row) -> bool:
+        index = bisect_right(self._starts, row.line)
+        if row.line in self._marked or (index and row.line <= self._ends[index - 1]):
+            return True
+        if row.text.startswith("##["):
+            return not row.text.startswith("##[error]")
+        return shape(row.text) in self._passing

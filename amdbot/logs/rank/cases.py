@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from amdbot.logs.knowledge import CLEARING, DEATHS, DIAGNOSTICS
-from amdbot.logs.rank.candidates import between, outside
-from amdbot.logs.rank.context import LAST_RESORT, UNREAD, Finding, is_assertion, unexplained
-from amdbot.logs.rank.plain_output import Region, causes_in, is_cut_off
+from amdbot.logs.rank.candidates import ranked
+from amdbot.logs.rank.context import LAST_RESORT, UNEXPLAINED, UNREAD, Finding, is_assertion, unexplained
+from amdbot.logs.rank.errors import between, outside
+from amdbot.logs.rank.plain_output import causes_in, is_cut_off
 from amdbot.logs.rank.precedence import (
     NEAR,
     best_symptom,
@@ -15,8 +16,9 @@ from amdbot.logs.rank.precedence import (
     is_fatal,
     siblings,
 )
+from amdbot.logs.rank.region import Region
 from amdbot.logs.rank.reports import own_error
-from amdbot.logs.rank.wording import LIKELY
+from amdbot.logs.rank.retries import since_retry
 from amdbot.logs.results.attempts import Attempt, number
 from amdbot.logs.rules.rule import Hit
 
@@ -32,14 +34,14 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
     errors = outside(region.errors, [span for cases in alike for case in cases for span in _spans(case)])
     # A root error counts even in a case that is not read.
     errors = outside(errors, [span for case in unread for span in _spans(case)], keep=("ending", "root"))
-    around = replace(region, errors=errors).since_retry()
+    around = since_retry(replace(region, errors=errors))
     causes = first_causes(around.errors)
     # A mere line about the network does not make a failed test the network's fault.
     explanation = next((hit for hit in causes if hit.rule.class_ not in CLEARING or hit.traceback), None)
     found: list[Finding] = []
     all_explained = True
     for case, *others in alike:
-        own, nearby = own_error(case, region.errors, region.context)
+        own, nearby = own_error(case, region)
         all_explained &= own is not None
         findings = _of_case(case, own, nearby, explanation, around)
         found += [replace(finding, attempts=finding.attempts + others) for finding in findings]
@@ -92,7 +94,9 @@ def _of_case(
     if own and is_cause(own):
         deadly = near and is_fatal(near) and not is_fatal(own) and near.rule.class_ not in CLEARING
         return [_in_case(hit, case, nearby, around) for hit in ([near] if near and deadly else []) + [own]]
-    cause = near or explanation
+    # No error that comes later, and that its process survives, has killed this case.
+    died_before = own and own.rule.class_ in DEATHS and explanation and explanation.line > own.line
+    cause = near or (None if died_before and explanation and not is_fatal(explanation) else explanation)
     if cause is None:
         return [_in_case(own or _fallback_headline(case, around), case, nearby, around)]
     found = [_in_case(cause, case, nearby, around) if near else around.finding(cause, [case])]
@@ -120,12 +124,9 @@ def _fallback_headline(case: Attempt, around: Region) -> Hit:
     symptoms = [hit for hit in around.errors if hit.rule.rank == "symptom" and hit.line < until]
     if not case.reports and (symptom := best_symptom(symptoms)):
         return symptom
-    scored = around.best_line(case.first if case.started else line - NEAR, line)
-    return (
-        scored.hit
-        if scored and scored.score >= LIKELY
-        else unexplained(line, around.context.text.at(line), LAST_RESORT)
-    )
+    before = ranked(around.within(max(around.first, case.first if case.started else line - NEAR), line))
+    worded = (each.hit for each in before[:1] if each.hit.rule is UNEXPLAINED)
+    return next(worded, None) or unexplained(line, around.context.text.at(line), LAST_RESORT)
 
 
 def _running_at(hit: Hit, region: Region) -> list[Attempt]:

@@ -1,29 +1,45 @@
 """The independent failures of one step: by test file, by case, and in the output around them."""
 
-from amdbot.logs.rank.candidates import between, errors_of, outside
+from dataclasses import replace
+
+from amdbot.logs.knowledge import MESSAGES
+from amdbot.logs.rank.candidates import ranked
 from amdbot.logs.rank.cases import causes_of_cases
 from amdbot.logs.rank.context import Context, Finding
-from amdbot.logs.rank.plain_output import Region, causes_in
+from amdbot.logs.rank.errors import between, errors_of, ignored_spans, outside
+from amdbot.logs.rank.plain_output import causes_in
 from amdbot.logs.rank.precedence import NEAR, is_cause, is_fatal
-from amdbot.logs.rank.wording import CERTAIN, LIKELY, error_like_lines, shape
+from amdbot.logs.rank.region import Region
+from amdbot.logs.rank.retries import since_retry
+from amdbot.logs.rank.wording import shape
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.steps import Section
 from amdbot.logs.rules.rule import Hit
 
 _STOPS = ("gate", "cascade")
+_MOST_EXPLAINED = 20
 
 
 def findings_of(section: Section, attempts: list[Attempt], context: Context) -> list[Finding]:
     """The main one first. Empty for a step that shows no sign of failure."""
-    errors = errors_of(section, attempts, context)
-    routine = [attempt for attempt in attempts if _is_routine(attempt, errors, context)]
+    ignored = ignored_spans(section, attempts)
+    errors = errors_of(section, ignored, context)
+    step = Region(section, context, section.output, section.last, errors, [], ignored)
+    found = _without_routine(step, attempts)
+    for finding in found[:_MOST_EXPLAINED] if context.why else []:
+        finding.ranking = finding.ranking or ranked(step.within(finding.first, finding.last))
+    return found
+
+
+def _without_routine(step: Region, attempts: list[Attempt]) -> list[Finding]:
+    routine = [attempt for attempt in attempts if _is_routine(attempt, step.errors, step.context)]
     if routine:
-        found = _findings(section, [each for each in attempts if each not in routine], errors, context)
+        found = _findings(step, [each for each in attempts if each not in routine])
         # With no later error, the test failed in earnest: the passing job must have run it again.
         end = max(report.last for attempt in routine for report in attempt.reports)
         if any(each.hit.line > end and each.hit.rule.specific and is_cause(each.hit) for each in found):
             return found
-    return _findings(section, attempts, errors, context)
+    return _findings(step, attempts)
 
 
 def _is_routine(attempt: Attempt, errors: list[Hit], context: Context) -> bool:
@@ -33,23 +49,16 @@ def _is_routine(attempt: Attempt, errors: list[Hit], context: Context) -> bool:
     return all(
         shape(report.head.text) in context.passing
         and not between(errors, report.head.line, report.last)
-        and all(
-            each.score < LIKELY for each in error_like_lines(context, report.head.line, report.last, set())
-        )
+        and not context.errors_by_wording(report.head.line, report.last)
         for report in attempt.reports
     )
 
 
-def _findings(
-    section: Section, attempts: list[Attempt], errors: list[Hit], context: Context
-) -> list[Finding]:
-    passed = {attempt.key for attempt in attempts if attempt.retried and attempt.outcome == "passed"}
-    reports = [report for each in attempts if each.undone and each.key in passed for report in each.reports]
-    undone = frozenset(line for report in reports for line in range(report.head.line, report.last + 1))
-    whole = Region(section, context, section.output, section.last, errors, [], undone)
+def _findings(step: Region, attempts: list[Attempt]) -> list[Finding]:
+    whole, section = replace(step), step.section
     if stop := _stopped_by(whole, attempts):
         return [Finding(stop, whole.first, whole.last)]
-    errors = [hit for hit in errors if hit.rule.class_ not in _STOPS]
+    errors = [hit for hit in step.errors if hit.rule.class_ not in _STOPS]
     standing = [attempt for attempt in attempts if attempt.outcome in (None, "failed") and not attempt.undone]
     files = [attempt for attempt in standing if attempt.is_file and attempt.started]
     found: list[Finding] = []
@@ -57,7 +66,9 @@ def _findings(
         inside = between(errors, file.first, file.last)
         cases = [attempt for attempt in standing if attempt.parent is file]
         if file.outcome or file.last == section.last or inside or any(case.outcome for case in cases):
-            found += _of_run(Region(section, context, file.first, file.last, inside, [file]), cases)
+            found += _of_run(
+                replace(whole, first=file.first, last=file.last, errors=inside, running=[file]), cases
+            )
     whole.errors = outside(errors, [(file.first, file.last) for file in files], keep=())
     cases = [attempt for attempt in standing if attempt not in files and attempt.parent not in files]
     if found:
@@ -72,7 +83,15 @@ def _findings(
 def _of_run(region: Region, cases: list[Attempt]) -> list[Finding]:
     region.running = [case for case in cases if case.outcome is None][-1:] or region.running
     failed = _without_parents([case for case in cases if case.outcome == "failed"])
-    return causes_of_cases(region, failed) if failed else causes_in(region.since_retry())
+    failed = [case for case in failed if not _says_it_is_a_parent(case, region.context)] or failed
+    return causes_of_cases(region, failed) if failed else causes_in(since_retry(region))
+
+
+def _says_it_is_a_parent(case: Attempt, context: Context) -> bool:
+    heads = [report.head.line for report in case.reports if report.head.message.startswith("not ok")]
+    return any(
+        MESSAGES["only_a_parent"] in text for line in heads for text in context.text.texts(line, line + 6)
+    )
 
 
 def _without_parents(failed: list[Attempt]) -> list[Attempt]:
@@ -104,8 +123,4 @@ def _stopped_by(step: Region, attempts: list[Attempt]) -> Hit | None:
         return None if any(attempt.started for attempt in attempts) else stop
     if work or step.last - stop.line > NEAR:
         return None
-    scored = step.best_line(stop.line + 1, step.last)
-    competes = (
-        scored and scored.score >= CERTAIN and not between(step.errors, scored.hit.line, scored.hit.line)
-    )
-    return None if competes and not stop.flagged else stop
+    return None if step.outright_errors(stop.line + 1, step.last) and not stop.flagged else stop

@@ -1,88 +1,27 @@
-"""The causes in a region of output in which no test case is reported as failed."""
+"""The causes in a region of output in which no test case is reported as failed.
+
+Precedence decides where an error took its process down. Elsewhere the ranker picks the line.
+"""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from amdbot.logs.knowledge import CLASSES, CLEARING, DEATHS, DIAGNOSTICS, MESSAGES
-from amdbot.logs.rank.candidates import between
-from amdbot.logs.rank.context import LAST_RESORT, Context, Finding, unexplained
-from amdbot.logs.rank.precedence import (
-    NEAR,
-    best_symptom,
-    first_causes,
-    is_cause,
-    is_fatal,
-    siblings,
-)
-from amdbot.logs.rank.wording import CERTAIN, LIKELY, LOOK_BACK, ScoredLine, error_like_lines
-from amdbot.logs.results.attempts import Attempt, number
-from amdbot.logs.results.steps import Section
+from amdbot.logs.rank.candidates import ranked
+from amdbot.logs.rank.context import LAST_RESORT, Finding, unexplained
+from amdbot.logs.rank.endings import ends_in_failure, stall_in
+from amdbot.logs.rank.errors import between
+from amdbot.logs.rank.precedence import NEAR, best_symptom, bursts, first_causes, is_cause, is_fatal
+from amdbot.logs.rank.region import Region
+from amdbot.logs.rank.wording import wording_of
 from amdbot.logs.rules.rule import Hit, Rule
 
-_PASTED = 15
-"""A log of fewer lines was cut to its error by a person."""
-_JUST_BEFORE = 6
+SAME_MESSAGE = 12
+"""Lines no farther apart than this tell of one error."""
+
 _PRECURSORS = {*CLASSES["severe"], *CLASSES["precursors"]}
 _DECISIVE = {*DIAGNOSTICS, *CLASSES["decisive"]}
 _ROLL_UP = Rule("roll-up-script", class_="cascade")
-
-
-@dataclass
-class Region:
-    """One run of a test file, or a step's output outside such runs."""
-
-    section: Section
-    context: Context
-    first: int
-    last: int
-    errors: list[Hit]
-    running: list[Attempt]
-    """The test that was running when it ended, if there was one."""
-    undone: frozenset[int] = frozenset()
-    """The lines of the reports on tests that then passed."""
-
-    def finding(self, hit: Hit, attempts: list[Attempt] | None = None) -> Finding:
-        effects = [each for each in between(self.errors, hit.line - NEAR, self.last) if not is_cause(each)]
-        blamed = self.running if attempts is None else attempts
-        return Finding(hit, self.first, self.last, blamed, siblings(hit, self.errors), effects)
-
-    def best_line(self, first: int, last: int) -> ScoredLine | None:
-        """The best-scoring line that no rule has already judged."""
-        weighed = [hit for hit in between(self.section.hits, first, last) if hit.rule.mark != "error"]
-        skip = {hit.line for hit in weighed if hit.rule.mark or not is_cause(hit)} | self.undone
-        return next(iter(error_like_lines(self.context, max(first, self.first), last, skip)), None)
-
-    def since_retry(self) -> "Region":
-        """Drops the errors of earlier attempts, unless they explain a last attempt that has none."""
-        retries = between(
-            self.section.marks("retry"), self.first, self.errors[-1].line - 1 if self.errors else 0
-        )
-        retries = retries or between(self.section.marks("retry"), self.first, self.last)
-        if not retries:
-            return self
-        retry = retries[-1].line
-        fresh = between(self.errors, retry + 1, self.last)
-        scored = None if fresh else self.best_line(retry + 1, self.last)
-        if any(map(is_cause, fresh)) or (scored and scored.score >= CERTAIN):
-            return replace(self, errors=self._never_repeated(retries) + fresh)
-        since = max(
-            (start.line for start in self.section.marks("start") if start.line <= self.last), default=0
-        )
-        stale = [hit for hit in between(self.errors, 0, retry) if is_fatal(hit) or hit.line > since]
-        return replace(self, errors=stale + fresh)
-
-    def _never_repeated(self, retries: list[Hit]) -> list[Hit]:
-        """The root errors before a run that passed: a later retry does not undo them."""
-        summaries = between(self.section.marks("finished"), self.first, retries[-1].line)
-        passes = [
-            hit.line for hit in summaries if "passed" in hit.groups and not number(hit.groups.get("failed"))
-        ]
-        kept, start = [], self.first
-        for retry in retries:
-            passed = max((line for line in passes if line < retry.line), default=0)
-            kept += [hit for hit in between(self.errors, start, passed) if hit.rule.rank == "root"]
-            start = retry.line
-        return kept
 
 
 def causes_in(region: Region) -> list[Finding]:
@@ -91,47 +30,29 @@ def causes_in(region: Region) -> list[Finding]:
     found = [region.finding(cause) for cause in causes]
     if causes and is_fatal(causes[0]) and causes[0].rule.class_ not in CLEARING:
         return found
-    flagged = [hit.line for hit in between(region.section.marks("error"), region.first, region.last)]
-    end = max(flagged, default=region.last)
     latest = max((hit.line for hit in region.errors if is_cause(hit)), default=0)
     # The step lived on long after its last error, which may have had nothing to do with its end.
-    outlived = not causes or (end - latest > 2 * NEAR and causes[0].rule.class_ not in DIAGNOSTICS)
-    symptom = _final_symptom(region.errors, end)
-    if symptom and symptom.rule.class_ != "unknown" and (outlived or is_cut_off(symptom)):
-        stopped = region.finding(_with_better_headline(symptom, region))
-        if precursor := None if causes else _precursor(symptom, region):
-            return [region.finding(precursor), *([stopped] if is_cut_off(symptom) else [])]
-        if causes and _is_decisive(causes[0]) and _was_being_retried(causes[0], symptom, region):
-            return found
-        led_to_it = (
-            causes and _is_decisive(causes[0]) and (not outlived or _in_running_case(causes[0], region))
-        )
-        return [*found, stopped] if led_to_it else [stopped, *found]
-    if outlived:
-        return _unrecognised(region, latest, symptom, found) + found
-    return found + (_competitor(region, latest) if causes[0].rule.class_ in CLEARING else [])
+    outlived = not causes or (region.end - latest > 2 * NEAR and causes[0].rule.class_ not in DIAGNOSTICS)
+    # An exception that a cause was wrapped in is no failure of its own.
+    chains = {cause.traceback for cause in causes} - {0}
+    stop = _final_symptom([hit for hit in region.errors if hit.traceback not in chains], region.end)
+    if stop and is_cut_off(stop):
+        return _with_cut_off(stop, found, outlived, region)
+    if stop and stop.rule.class_ in DEATHS and outlived:
+        return [_death(stop, region), *found]
+    if outlived and not region.has_failed and (stall := stall_in(region, region.last)):
+        return [region.finding(stall), *found]
+    if not (found or stop or region.has_failed or ends_in_failure(region)):
+        return []
+    found = _led_by_best_line(found, stop, region)
+    if found and found[0].hit.rule.class_ in CLEARING:
+        found += _competitor(region, latest, outlived)
+    return found
 
 
 def is_cut_off(hit: Hit) -> bool:
     """Whether a time limit, a cancellation or a lost runner ended the run."""
     return hit.rule.rank == "ending" or hit.rule.class_ == "timeout"
-
-
-def _is_decisive(cause: Hit) -> bool:
-    raised = re.match(r"[\w.]*(?:Error|Exception)\b", cause.message)
-    return bool(cause.traceback or raised or cause.rule.class_ in _DECISIVE)
-
-
-def _in_running_case(cause: Hit, region: Region) -> bool:
-    return any(not attempt.is_file and attempt.first < cause.line for attempt in region.running)
-
-
-def _was_being_retried(cause: Hit, stop: Hit, region: Region) -> bool:
-    """A file's time ran out while one failed test was tried again."""
-    retries = between(region.section.marks("retry"), cause.line, cause.line + 3)
-    starts = between(region.section.marks("start"), cause.line, stop.line)
-    in_one_case = _in_running_case(cause, region) and not starts
-    return stop.rule.details.get("cause") == "test_limit" and bool(retries) and in_one_case
 
 
 def _final_symptom(errors: list[Hit], end: int) -> Hit | None:
@@ -146,98 +67,118 @@ def _final_symptom(errors: list[Hit], end: int) -> Hit | None:
     return ending or next((hit for hit in limits if hit in final), symptom or next(iter(limits), None))
 
 
-def _with_better_headline(symptom: Hit, region: Region) -> Hit:
-    """Replaces an exit code, an abort or a count by the line that led to it, keeping its class."""
-    if symptom.rule.class_ == "lint" and re.search("(?i)warning", symptom.message):
-        lines = region.context.text.numbered(max(region.first, symptom.line - LOOK_BACK), symptom.line - 1)
-        located = [line for line in lines if re.search(r"\.\w+:\d*:? (?:WARNING|ERROR): ", line[1])]
-        warned = located[:1] or [line for line in lines if line[1].startswith("WARNING")][-1:]
-        return unexplained(*warned[0], symptom.rule) if warned else symptom
-    if symptom.rule.class_ == "lint" and "path" not in symptom.groups:
-        return _listed_file(symptom, region) or symptom
-    if symptom.rule.class_ == "lint":  # A diff can be printed just to be seen.
-        scored = region.best_line(symptom.line + 1, region.last)
-        return (
-            scored.hit if scored and scored.score >= CERTAIN and scored.hit.text[0] not in "+- " else symptom
-        )
-    is_exit = between(region.section.marks("exit"), symptom.line, symptom.line)
-    is_abort = symptom.rule.class_ == "crash" and re.search(r"Abort|SIGABRT", symptom.message)
-    is_count = re.match(r"\d+ errors? (?:generated|detected)", symptom.message)
-    says_little = is_exit or is_abort or is_count
-    scored = (
-        region.best_line(symptom.line - (20 if is_exit else _JUST_BEFORE), symptom.line)
-        if says_little
-        else None
-    )
+def _led_by_best_line(found: list[Finding], stop: Hit | None, region: Region) -> list[Finding]:
+    """The failure of the ranker's line comes first, unless one of the user's own rules has found another."""
+    if not (ranking := ranked(region)):
+        return found or [region.finding(stop or _silent(region))]
+    hit = ranking[0].hit
+    main = _told_by(hit, found, region) or region.finding(_classed_by(stop, hit))
+    is_better_said = not (main.hit.traceback or hit.rule.name) and is_cause(main.hit)
+    main.headline = hit if is_better_said else None
+    main.ranking, main.by_ranker = ranking, True
+    # The step lived on after a one-line complaint that lies far above its failure.
+    others = [each for each in found if _is_decisive(each.hit, CLEARING) or hit.line - each.hit.line <= NEAR]
+    listed = [main, *(each for each in others if each is not main)]
+    return sorted(listed, key=lambda each: not (each.hit.rule.own and is_cause(each.hit)))
+
+
+def _told_by(hit: Hit, found: list[Finding], region: Region) -> Finding | None:
+    """The failure that the line is a part or an effect of."""
+    burst = next((burst for burst in bursts(region.errors) if hit in burst), [])
+    related = [each for each in found if hit is each.hit or hit in each.siblings]
+    related += [each for each in found if each.hit in burst]
+    near = sorted(found, key=lambda each: abs(each.hit.line - hit.line))[:1]
+    # What follows a network error may be another error, which must not be cleared with it.
+    near = [each for each in near if each.hit.rule.class_ not in CLEARING or hit.line < each.hit.line]
+    related += [each for each in near if abs(each.hit.line - hit.line) <= SAME_MESSAGE]
+    return next(iter(related), None)
+
+
+def _classed_by(stop: Hit | None, hit: Hit) -> Hit:
+    """A tool's closing line, such as a linter's count, tells what kind of error the lines near it are."""
+    if stop is None or stop.rule.class_ == "unknown" or hit.rule.class_ != "unknown":
+        return hit
+    if "only a path" in wording_of(hit.text).signs:
+        return replace(hit, rule=stop.rule, groups={"path": hit.message})
+    # The head of a diff says more than any line of it.
     return (
-        replace(scored.hit, rule=symptom.rule, groups=symptom.groups)
-        if scored and scored.score >= LIKELY
-        else symptom
+        stop
+        if "path" in stop.groups and "a diff" in wording_of(hit.text).signs
+        else replace(hit, rule=stop.rule, groups=stop.groups)
     )
 
 
-def _listed_file(banner: Hit, region: Region) -> Hit | None:
-    """The first of the files that a formatter lists, one to a line, below its complaint."""
-    for at, text in region.context.text.numbered(banner.line + 1, min(banner.line + 8, region.last)):
-        hit = unexplained(at, text, banner.rule)
-        if re.fullmatch(r"[\w@./-]+\.[a-z]\w{0,4}", hit.message):
-            return replace(hit, groups={"path": hit.message})
-    return None
+def _with_cut_off(stop: Hit, found: list[Finding], outlived: bool, region: Region) -> list[Finding]:
+    """What cut the run off is always listed. It leads unless an error led to it."""
+    stopped = region.finding(stop)
+    stopped.headline = stall_in(region, stop.line - 1)
+    if not found:
+        precursor = None if stop.rule.rank == "ending" else _precursor(stop, region)
+        return [region.finding(precursor), stopped] if precursor else [stopped]
+    cause = found[0].hit
+    if _is_decisive(cause) and _was_being_retried(cause, stop, region):
+        return found
+    led_to_it = _is_decisive(cause) and (not outlived or _in_running_case(cause, region))
+    return [*found, stopped] if led_to_it else [stopped, *found]
+
+
+def _death(stop: Hit, region: Region) -> Finding:
+    """An exit code or an abort says little, so the best line before it is shown in its place."""
+    if precursor := _precursor(stop, region):
+        return region.finding(precursor)
+    is_exit = between(region.section.marks("exit"), stop.line, stop.line)
+    is_abort = stop.rule.class_ == "crash" and re.search(r"Abort|SIGABRT", stop.message)
+    before = _error_before(stop, region) if is_exit or is_abort else None
+    return region.finding(_classed_by(stop, before) if before else stop)
 
 
 def _precursor(stop: Hit, region: Region) -> Hit | None:
     """An error just before a crash, a kill or a timeout, whose words tell what brought that about."""
-    if stop.rule.rank == "ending" or stop.rule.class_ not in (*DEATHS, "timeout"):
-        return None
-    scored = region.best_line(stop.line - _JUST_BEFORE, stop.line - 1)
-    if scored is None or scored.score < LIKELY:
-        return None
-    hint = region.context.scanner.hint(scored.hit.message, region.context.budget)
-    return scored.hit if hint and hint.class_ in _PRECURSORS and hint.class_ != stop.rule.class_ else None
+    before = _error_before(stop, region)
+    hint = region.context.scanner.hint(before.message, region.context.budget) if before else None
+    return before if hint and hint.class_ in _PRECURSORS and hint.class_ != stop.rule.class_ else None
 
 
-def _competitor(region: Region, latest: int) -> list[Finding]:
-    """A later error about something else. It must be listed, since a network error clears the PR."""
-    scored = region.best_line(latest + 1, region.last)
-    competes = (
-        scored and scored.score >= CERTAIN and not re.search(MESSAGES["about_fetching"], scored.hit.message)
+def _error_before(stop: Hit, region: Region) -> Hit | None:
+    before = ranked(region.within(max(region.first, stop.line - SAME_MESSAGE), stop.line - 1))
+    return next(
+        (
+            each.hit
+            for each in before
+            if not each.hit.rule.name and region.context.reads_as_error(each.hit.text)
+        ),
+        None,
     )
-    return [region.finding(scored.hit)] if scored and competes else []
 
 
-def _unrecognised(region: Region, latest: int, symptom: Hit | None, found: list[Finding]) -> list[Finding]:
-    section = region.section
-    has_failed = section.ended_badly or section.flagged or any(test.outcome for test in region.running)
-    # What closely follows a known error is still about it.
-    stands = bool(found) and found[0].hit.rule.class_ not in CLEARING
-    first = latest + (NEAR if stands else 1)
-    scored = region.best_line(first if has_failed or symptom else max(first, region.last - NEAR), region.last)
-    # With no sign that the job failed, a line from the midst of its output must leave no doubt.
-    is_at_end = scored and (region.last - scored.hit.line < 3 or region.last - region.first < _PASTED)
-    if scored and scored.score >= (LIKELY if has_failed or symptom or is_at_end else CERTAIN):
-        return [region.finding(scored.hit)]
-    if stands:
-        return []
-    if symptom and not (scored and scored.score >= 2):
-        return [region.finding(symptom)]
-    if warning := _last_warning(region):
-        return [region.finding(warning)]
-    if not has_failed and not symptom:
-        return []
-    return [region.finding(replace(scored.hit, rule=LAST_RESORT) if scored else _silent(region))]
+def _is_decisive(cause: Hit, but: frozenset[str] = frozenset()) -> bool:
+    raised = re.match(r"[\w.]*(?:Error|Exception)\b", cause.message)
+    return bool(cause.traceback or raised or cause.rule.own or cause.rule.class_ in _DECISIVE - but)
 
 
-def _last_warning(region: Region) -> Hit | None:
-    """With nothing better, a closing warning of a known trouble is the likeliest cause."""
-    for hit in reversed(between(region.section.hits, max(region.first, region.last - 10), region.last)):
-        known = not hit.rule.mark and is_cause(hit) and not hit.rule.broad and hit.rule.class_ not in CLEARING
-        if known and re.search("(?i)warn", hit.text) and hit not in region.errors:
-            return replace(hit, rule=replace(hit.rule, specific=False))
-    return None
+def _in_running_case(cause: Hit, region: Region) -> bool:
+    return any(not attempt.is_file and attempt.first < cause.line for attempt in region.running)
+
+
+def _was_being_retried(cause: Hit, stop: Hit, region: Region) -> bool:
+    """A file's time ran out while one failed test was tried again."""
+    retries = between(region.section.marks("retry"), cause.line, cause.line + 3)
+    starts = between(region.section.marks("start"), cause.line, stop.line)
+    in_one_case = _in_running_case(cause, region) and not starts
+    return stop.rule.details.get("cause") == "test_limit" and bool(retries) and in_one_case
+
+
+def _competitor(region: Region, latest: int, outlived: bool) -> list[Finding]:
+    """A network error clears the PR, so what came after it is listed whatever the ranker makes of it."""
+    later = region.outright_errors(latest + 1, region.last)
+    later = [hit for hit in later if not re.search(MESSAGES["about_fetching"], hit.message)]
+    if not later and outlived and region.has_failed:
+        later = [each.hit for each in ranked(region.within(latest + 1, region.last))]
+    return [region.finding(hit) for hit in later[:1]]
 
 
 def _silent(region: Region) -> Hit:
-    """The headline of a step with no error line: its script, or its last line."""
+    """The headline of a step that printed nothing: its script, or its last line."""
     section, text = region.section, region.context.text
     if not region.running and section.output > section.first + 1:
         script = text.numbered(section.first + 1, section.output - 2)

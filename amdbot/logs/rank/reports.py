@@ -5,54 +5,61 @@ from dataclasses import replace
 
 from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import CLEARING, MESSAGES
-from amdbot.logs.rank.candidates import between
+from amdbot.logs.rank.candidates import ranked
 from amdbot.logs.rank.context import Context, is_assertion, unexplained
+from amdbot.logs.rank.errors import between
 from amdbot.logs.rank.precedence import best_symptom, first_cause, is_cause
-from amdbot.logs.rank.wording import LIKELY, error_like_lines
+from amdbot.logs.rank.region import Region
+from amdbot.logs.rank.wording import wording_of
 from amdbot.logs.results.attempts import Attempt, Report
 from amdbot.logs.rules.rule import Hit, Rule
 
 _REPORTED = Rule("test-report", class_="test_failure", broad=True)
 _CHILD_FAILED = Rule("asserted-exit-code", rank="symptom", summary="A child process failed")
 
-_SUGGESTIVE = 2.0
 _LONGEST_READ = 1500
 _LONGEST_COMMENTS = 200
+_LONGEST_TAP_REPORT = 12
 _FILE_DIED = "error: 'test failed'"
 _THROWN = re.compile(r"# (\w*Error(?: \[\w+\])?: .*)")
 _RAISED = re.compile(r"(?:##\[error\]|#\d+ [\d.]+ |\d+: )?\s*E(?: +\S|$)")
 
 
-def own_error(case: Attempt, errors: list[Hit], context: Context) -> tuple[Hit | None, list[Hit]]:
+def own_error(case: Attempt, region: Region) -> tuple[Hit | None, list[Hit]]:
     """What ended the case, and all the errors in its output."""
+    errors, context = region.errors, region.context
     nearby = between(errors, case.first, case.last) if case.started else []
     for report in case.reports[:1]:
         inside = between(errors, report.head.line, report.last)
         nearby += inside
-        if own := _in_report(report, inside, context):
+        if own := _in_report(report, inside, region):
             if (
                 is_assertion(own.message)
                 and re.search(MESSAGES["exit_code"], own.message)
                 and first_cause([hit for hit in inside if hit is not own])
             ):
                 return replace(own, rule=_CHILD_FAILED), [hit for hit in nearby if hit is not own]
-            if own.message == _FILE_DIED:
-                return _in_tap_comments(report, context) or own, nearby
-            return own, nearby
+            is_tap = report.head.message.startswith("not ok")
+            return (is_tap and _in_tap_comments(report, context)) or own, nearby
     result = between(errors, case.result.line, case.result.line) if case.result else []
     if case.result and (message := case.result.groups.get("message")) and not case.is_file:
         return next(iter(result), Hit(_REPORTED, case.result.line, case.result.text, message, {})), nearby
     own = _first([hit for hit in nearby if hit.rule.class_ not in CLEARING or hit.traceback] + result)
     if own is None and case.started:
-        scored = error_like_lines(
-            context, case.first + 1, case.last, {case.result.line} if case.result else set()
+        said = (
+            each.hit for each in ranked(region.within(case.first + 1, case.last)) if not each.hit.rule.name
         )
-        own = replace(scored[0].hit, rule=_REPORTED) if scored and scored[0].score >= 1 else None
+        own = next(
+            (replace(hit, rule=_REPORTED) for hit in said if wording_of(hit.text).tells_of_error), None
+        )
     return own, nearby
 
 
 def _in_tap_comments(report: Report, context: Context) -> Hit | None:
     """Node prints what a test file died of as comments above its result."""
+    body = context.text.texts(report.head.line, min(report.last, report.head.line + _LONGEST_TAP_REPORT))
+    if _FILE_DIED not in map(str.strip, body):
+        return None
     above = context.text.numbered(max(report.head.line - _LONGEST_COMMENTS, 1), report.head.line - 1)
     for number, text in reversed(list(above)):
         if not text.startswith("#"):
@@ -65,10 +72,10 @@ def _in_tap_comments(report: Report, context: Context) -> Hit | None:
     return None
 
 
-def _in_report(report: Report, errors: list[Hit], context: Context) -> Hit | None:
+def _in_report(report: Report, errors: list[Hit], region: Region) -> Hit | None:
     first, last = report.head.line, (report.captured or report.last + 1) - 1
     start = max(first + 1, last - _LONGEST_READ) if report.captured else first + 1
-    texts = dict(context.text.numbered(start, min(last, start + _LONGEST_READ)))
+    texts = dict(region.context.text.numbered(start, min(last, start + _LONGEST_READ)))
     if raised := [number for number, text in texts.items() if _RAISED.match(text)]:
         return _of_pytest(raised, texts, errors)
     errors = between(errors, first, last)
@@ -78,8 +85,11 @@ def _in_report(report: Report, errors: list[Hit], context: Context) -> Hit | Non
         errors[0].traceback or errors[0].line - first <= 3 or errors[0].rule.class_ not in CLEARING
     ):
         return _with_values(_first(_without_lookalikes(errors)), texts)
-    number = _statement(texts, first, context)
-    return unexplained(number, texts[number], _REPORTED) if number else None
+    # With no exception, pytest closes with the place and the exception's name.
+    closing = [unexplained(*line) for line in texts.items() if re.fullmatch(r"\S+:\d+: [A-Z]\w+", line[1])]
+    body = replace(region.within(first + 1, last, is_report=True), errors=[])
+    best = closing[-1:] or [each.hit for each in ranked(body) if wording_of(each.hit.text).has_news]
+    return replace(best[0], rule=_REPORTED) if best else None
 
 
 def _with_values(hit: Hit | None, texts: dict[int, str]) -> Hit | None:
@@ -89,31 +99,6 @@ def _with_values(hit: Hit | None, texts: dict[int, str]) -> Hit | None:
             if re.match(r"Expected[a-z ]*: +\S", message_of(texts.get(number, ""))):
                 return unexplained(number, texts[number], hit.rule)
     return hit
-
-
-def _statement(texts: dict[int, str], first: int, context: Context) -> int | None:
-    """With no exception: pytest's closing location, else the first line or one that reads as an error."""
-    closing = [number for number, text in texts.items() if re.fullmatch(r"\S+:\d+: [A-Z]\w+", text)]
-    if closing:
-        return closing[-1]
-    opening = next(
-        (
-            number
-            for number, text in texts.items()
-            if not re.match(MESSAGES["report_boilerplate"], message_of(text))
-        ),
-        None,
-    )
-    scored = error_like_lines(context, first + 1, min(max(texts, default=0), first + 40), set())
-    scored = [each for each in scored if each.hit.line in texts and each.hit.message != "FAIL"]
-    best = next((each for each in scored if each.score >= _SUGGESTIVE), None)
-    if best is None or opening is None:
-        return best.hit.line if best else opening
-    is_chatter = all(each.hit.line != opening or each.score <= 0 for each in scored)
-    is_far = best.score >= LIKELY and best.hit.line - opening > 8
-    return (
-        best.hit.line if is_far or (is_chatter and not message_of(texts[opening]).endswith(":")) else opening
-    )
 
 
 def _of_pytest(raised: list[int], texts: dict[int, str], errors: list[Hit]) -> Hit:

@@ -1,87 +1,89 @@
-"""Scores the lines that no rule matches, by their words, their position and whether they are new."""
+"""What a line's wording shows by itself, whatever its place. No trained weight has a part in it."""
 
 import re
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import pairwise
 
 from amdbot.logs.input.colours import plain
 from amdbot.logs.input.text import LogText, message_of, segments
-from amdbot.logs.knowledge import CLASSES, WORDING
-from amdbot.logs.rank.context import Context, unexplained
-from amdbot.logs.rules.rule import Hit
-from amdbot.model import FailureClass
+from amdbot.logs.knowledge import WORDING
 
-LOOK_BACK = 3000
-LIKELY: float = WORDING["scores"]["likely"]
-CERTAIN: float = WORDING["scores"]["certain"]
-
-_SCORES: dict[str, float] = WORDING["scores"]
-_WEIGHTS: dict[str, float] = WORDING["weights"]
-_STOP_WORDS = frozenset(WORDING["stop_words"])
+_LONGEST = 300
+"""So much of a line is read for its wording."""
+_ALARMS, _EXCUSES, _OUTRIGHT, _CLOSING, _GOOD_NEWS, _STOP_WORDS = (
+    frozenset(WORDING[key]) for key in ("alarms", "excuses", "outright", "closing", "good_news", "stop_words")
+)
+_LEVELS = {"e": "an error's level", "f": "an error's level", "w": "a warning label"}
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-@dataclass
-class ScoredLine:
-    hit: Hit
-    score: float
-    """Of its wording and its novelty."""
-    rank: float
-    """The score, less for a line far from the end."""
+@dataclass(frozen=True, slots=True)
+class Wording:
+    words: tuple[str, ...]
+    signs: frozenset[str]
+    """The names of those in `wording.toml` that the line has."""
+    is_error_like: bool
+    is_closing: bool
+
+    @property
+    def tells_of_error(self) -> bool:
+        """It reads as an error, or gives a place or a comparison as a test's message does."""
+        return self.is_error_like or not self.signs.isdisjoint(("a place", "a word of comparison"))
+
+    @property
+    def is_message(self) -> bool:
+        """It reads as an error, and does more than close the output."""
+        return self.is_error_like and not self.is_closing
+
+    @property
+    def has_news(self) -> bool:
+        """It is more than what trails an error: a frame, a count or a wrapper's words."""
+        return not self.is_closing and "a frame" not in self.signs
+
+    @property
+    def is_good_news(self) -> bool:
+        return not self.is_error_like and not self.signs.isdisjoint(_GOOD_NEWS)
+
+    @property
+    def is_outright(self) -> bool:
+        """It calls itself an error, and says what the error is."""
+        return self.is_message and not self.signs.isdisjoint(_OUTRIGHT)
 
 
-def error_like_lines(context: Context, first: int, last: int, skip: set[int]) -> list[ScoredLine]:
-    """The lines of a region that may say what went wrong, the best first."""
-    scored: list[ScoredLine] = []
-    distance = 0
-    for number, text in reversed(context.text.numbered(max(first, last - LOOK_BACK), last)):
-        if number in skip or not re.search(WORDING["prefilter"] if distance > 300 else r"[^\W\d]{2}", text):
-            continue
-        score = _score(text, context)
-        if score > 0 or (distance < 5 and score > -3):
-            scored.append(ScoredLine(unexplained(number, text), score, score - min(distance / 100, 1.5)))
-        distance += 1
-    scored.sort(key=lambda each: -each.rank)
-    if scored and scored[0].score >= LIKELY:
-        # Of neighbours that read alike, the first is the cause.
-        alike = [
-            t
-            for t in scored
-            if 0 <= scored[0].hit.line - t.hit.line <= 15 and t.score >= scored[0].score - 0.25
-        ]
-        best = min(alike, key=lambda each: each.hit.line)
-        scored.sort(key=lambda each: each is not best)
-    return scored
+@lru_cache(maxsize=4096)
+def wording_of(text: str) -> Wording:
+    message = message_of(text)[:_LONGEST]
+    signs = set()
+    if level := re.match(WORDING["levels"]["pattern"], message):
+        message = message[level.end() :]
+        signs.add(_LEVELS.get(level[1][0].lower(), "an ordinary level"))
+    if text.startswith(("##[error]", "::error")):
+        signs.add("an error label")
+    pathless = re.sub(WORDING["path_or_pin"], "", message) if "/" in message or "==" in message else message
+    words = re.findall(r"[^\W\d_]+", pathless.lower().replace("n't", " not"))
+    by_words = _signs_by_words()
+    signs.update(filter(None, map(by_words.get, [*words, *map(" ".join, pairwise(words))])))
+    signs.update(name for name, form in _forms() if form.search(message))
+    is_alarming = not signs.isdisjoint(_ALARMS)
+    if is_alarming and not has_substance(message):
+        signs.add("nothing but failure")
+    return Wording(
+        tuple(words),
+        frozenset(signs),
+        is_error_like=is_alarming and signs.isdisjoint(_EXCUSES),
+        is_closing=not signs.isdisjoint(_CLOSING),
+    )
 
 
-def _score(text: str, context: Context) -> float:
-    message = message_of(text).lower()
-    if text.startswith("##[") and not text.startswith("##[error]"):
-        return -3
-    words = re.sub(WORDING["path_or_pin"], "x", message)
-    weights: list[float] = [sign["weight"] for sign in WORDING["signs"] if re.search(sign["pattern"], words)]
-    weights += [_WEIGHTS["file_and_line"]] if re.search(WORDING["file_and_line"], message) else []
-    weights += [LIKELY] if re.match(WORDING["exception"], message_of(text)) else []
-    weights.sort(reverse=True)
-    if not weights or weights[0] < LIKELY:
-        hint = context.scanner.hint(message_of(text), context.budget)
-        weights = [LIKELY, *weights] if hint and not hint.broad else weights
-    elif weights[0] < CERTAIN and severe_class(message_of(text), context):
-        weights = [CERTAIN, *weights]
-    flagged = text.startswith(("##[error]", "::error"))
-    score: float = weights[0] + _WEIGHTS["further_signs"] * min(sum(weights[1:]), 4) if weights else 0
-    score += _WEIGHTS["flagged"] * flagged
-    if score and not flagged and (re.search(WORDING["harmless"], message) or context.is_noise(text)):
-        return _SCORES["harmless"]
-    if score and not has_substance(message):
-        score = min(score, _SCORES["stop_words_only"])
-    if context.passing:
-        return -1 if shape(text) in context.passing and not flagged else score + _WEIGHTS["new"]
-    return score
+@cache
+def _signs_by_words() -> dict[str, str]:
+    return {phrase: name for name, phrases in WORDING["words"].items() for phrase in phrases}
 
 
-def severe_class(message: str, context: Context) -> FailureClass | None:
-    hint = context.scanner.hint(message, context.budget)
-    return hint.class_ if hint and not hint.broad and hint.class_ in CLASSES["severe"] else None
+@cache
+def _forms() -> list[tuple[str, re.Pattern[str]]]:
+    return [(name, re.compile(pattern)) for name, pattern in WORDING["forms"].items()]
 
 
 def has_substance(message: str) -> bool:

@@ -44,7 +44,7 @@ class FailedStep:
         self.line = cache(context.text.at)
         self.hits = {hit.line: hit for hit in section.hits if not hit.rule.mark and hit.line}
         self.marks = {hit.line: hit.rule.mark for hit in section.hits if hit.rule.mark not in (None, "error")}
-        self.headlines = {cause.failure.headline.line for cause in causes}
+        self.headlines = {finding.hit.line if failure.headline.line else 0 for failure, finding in causes}
         reported = section.marks("failed", "report", "heading")
         self._names_failed_test = {hit.line for hit in reported if hit.groups.keys() & {"file", "case"}}
         # A case that passed with no word of it cannot be told from the lines that follow it.

@@ -90,7 +90,7 @@ def split(hits: list[Hit], text: LogText) -> list[Section]:
         if hit.line < current.output:
             continue
         if hit.rule.mark == "step" and (output := _after_echo(hits, index, text)):
-            sections.append(Section(hit.groups.get("title", hit.message), hit.line, output))
+            sections.append(Section(hit.groups.get("title") or text.at(hit.line), hit.line, output))
             sections[-1].is_first = len(sections) == 2 and bool(current.marks("job"))
         elif hit.rule.mark == "cleanup" and hit not in false_cleanups:
             sections.append(Section(hit.message.removeprefix("~~~ "), hit.line, hit.line + 1, cleanup=True))

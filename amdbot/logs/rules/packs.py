@@ -14,7 +14,8 @@ from amdbot.logs.rules.required import SHORTEST, required_texts
 from amdbot.logs.rules.rule import Rule, compile_pattern
 
 GENERAL_PACKS = [
-    "actions", "tests", "noise", "gpu", "process", "build", "lint", "infra", "python", "languages",
+    "actions", "other_ci", "tests", "noise", "gpu", "process", "build", "lint", "infra", "python",
+    "languages",
 ]  # fmt: skip
 MAX_PACK_BYTES = 1_000_000
 MAX_UNTRUSTED_RULES = 200

@@ -5,6 +5,7 @@ from collections import Counter
 from amdbot.config import Profile
 from amdbot.model import Group, JobLink, JobReport, JudgedFailure, Row
 from amdbot.triage.jobs import OTHERS
+from amdbot.triage.report.causes import Causes
 from amdbot.triage.table import severity
 
 
@@ -44,11 +45,12 @@ def group_jobs(jobs: list[JobReport], profile: Profile) -> list[Group]:
 def _rows(jobs: list[JobReport]) -> list[tuple[str, Row]]:
     """Each row with its group's name, the worst first."""
     causes: dict[object, list[tuple[JobReport, JudgedFailure | None]]] = {}
+    keys = Causes()
     for job in jobs:
         if is_failure(job) and not job.folded_under:
             failures: list[JudgedFailure | None] = [f for f in job.failures if f.class_ != "cancelled"]
             for failure in failures or [None]:
-                causes.setdefault(_cause(job, failure), []).append((job, failure))
+                causes.setdefault(_cause(job, failure, keys), []).append((job, failure))
 
     unplaced = [job for job in jobs if job.folded_under]
     rows = []
@@ -79,12 +81,10 @@ def _rows(jobs: list[JobReport]) -> list[tuple[str, Row]]:
     ]
 
 
-def _cause(job: JobReport, failure: JudgedFailure | None) -> object:
+def _cause(job: JobReport, failure: JudgedFailure | None, keys: Causes) -> object:
     if failure is None:
         return job.id
-    # Two bare timeouts or kills in different tests need not share a cause.
-    tests = () if failure.specific else tuple(failure.tests)
-    return job.group, failure.fingerprint, tests, failure.related, failure.reasons[0].kind
+    return job.group, keys.of(failure), failure.related, failure.reasons[0].kind
 
 
 def _holds_up_merge(job: JobReport, jobs: list[JobReport]) -> bool:

@@ -1,0 +1,53 @@
+"""What the last lines of a log show by their wording: a failure, or a stall."""
+
+import re
+from collections import Counter
+
+from amdbot.logs.input.text import message_of
+from amdbot.logs.knowledge import MESSAGES
+from amdbot.logs.rank.context import unexplained
+from amdbot.logs.rank.errors import between
+from amdbot.logs.rank.region import Region
+from amdbot.logs.rank.wording import shape, wording_of
+from amdbot.logs.rules.rule import Hit, Rule
+
+_STALL = Rule("stall", class_="timeout", specific=False, summary="Stalled", details={"cause": "stall"})
+_LAST_LINES = 40
+_LEAST_REPEATS = 3
+_LAST_WORDS = 3
+_WARNINGS = ("a warning label", "a word for warning")
+
+
+def ends_in_failure(region: Region) -> bool:
+    """Its last words read as an error, or it calls one so near its end and has no good news after that."""
+    context = region.context
+    first = max(region.first, region.last - _LAST_LINES)
+    # What a rule matched is either among the region's errors, or was found to be none.
+    judged = {hit.line for hit in between(region.section.hits, first, region.last) if not hit.rule.mark}
+    lines = [text for number, text in context.text.numbered(first, region.last) if number not in judged]
+    if any(hit.line == region.last for hit in region.warnings):
+        return True
+    news = 0
+    for text in reversed(lines):
+        wording = wording_of(text)
+        if context.reads_as_error(text) and (news < _LAST_WORDS or wording.is_outright or wording.is_closing):
+            return True
+        if wording.is_good_news and news >= _LAST_WORDS:
+            return False
+        news += bool(wording.words) and wording.has_news and not context.is_noise(text)
+    return False
+
+
+def stall_in(region: Region, last: int) -> Hit | None:
+    """A line about waiting that fills the output up to `last`, followed by nothing but warnings."""
+    context = region.context
+    lines = context.text.numbered(max(region.first, last - _LAST_LINES), last)
+    said = [
+        number for number, text in lines if message_of(text) and wording_of(text).signs.isdisjoint(_WARNINGS)
+    ]
+    waiting = [(number, text) for number, text in lines if re.search(MESSAGES["waiting"], text)]
+    if not waiting or any(number > waiting[-1][0] for number in said):
+        return None
+    times = Counter(shape(message_of(text)) for _, text in waiting)
+    number, text = waiting[-1]
+    return unexplained(number, text, _STALL) if times[shape(message_of(text))] >= _LEAST_REPEATS else None
