@@ -2,7 +2,7 @@
 
     python benchmarks/settle_loop.py [--pulls 200] [--first 0] [--verbose]
 
-Each PR gets `ci-status` and then `settle`, and is graded by the report that is posted last. The cases are in
+Each PR gets `settle`, and is graded by the report that is posted last. The cases are in
 tests/experiments/loop.py.
 """
 
