@@ -47,9 +47,10 @@ class RecentCommits:
         created_after: datetime | None = None,
         created_before: datetime | None = None,
     ) -> list[Run]:
-        if branch is None or created_after or created_before:
+        if branch is None or created_after:
             return []
         dates = {commit.sha: commit.committed_at for commit in self._commits(branch)}
+        dates = {sha: at for sha, at in dates.items() if not (created_before and at and at > created_before)}
 
         def at(sha: str) -> list[Run]:
             checks = self._checks(sha).copy

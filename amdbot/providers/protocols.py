@@ -163,7 +163,8 @@ class CiProvider(Protocol):
     ) -> list[Run]:
         """Newest first, without jobs. Both times are inclusive. `status` is a status or a conclusion.
 
-        Runs that only commits' checks lead to are listed for a branch's newest commits, and never by time.
+        Runs that only commits' checks lead to are listed for a branch's newest commits, and never by
+        `created_after`.
         """
 
     def with_jobs(self, runs: list[Run], annotate: Callable[[Job], bool]) -> list[Run]:

@@ -117,7 +117,7 @@ def test_with_no_git_tree_the_diffs_rank_the_commits_and_a_note_says_so(repo):
 
 def test_a_range_longer_than_the_budget_is_ranked_over_several_syncs(repo, fake_github):
     plant_break(repo, innocent=14)
-    stops = [synced(budget=10).stopped for _ in range(4)]
+    stops = [synced(budget=10).stopped for _ in range(5)]  # The last looks for other services.
     assert stops[0] and not stops[-1]
     assert (
         ranked()[0] == ("guilty", "likely")

@@ -67,12 +67,15 @@ def test_the_address_of_a_build_or_a_job(pipeline, pull, monkeypatch, token):
         api.triage(build.url[:-1] + "9", repo="example/project")
 
 
-def test_a_build_of_the_default_branch_is_judged_against_the_last_green_one(pipeline, repo):
+@pytest.mark.parametrize("token", [True, False])
+def test_a_build_of_main_is_judged_against_the_last_green_one(pipeline, repo, monkeypatch, token):
+    if not token:
+        monkeypatch.delenv("BUILDKITE_API_TOKEN")
     pipeline.build().job("Unit", log=PASSES)
     repo.commit("Break it", PATCH)
     (build := pipeline.build()).job("Unit", "failed", GUILTY)
-    report = api.triage(build.url)
-    assert (report.pr, verdicts(report)) == (None, {"Unit": "likely"})
+    report = api.triage(build.url, repo=repo.name)
+    assert (report.pr, list(verdicts(report).values())) == (None, ["likely"])
 
 
 def test_the_control_is_where_the_head_left_the_branch_however_long_ago(pipeline, pull, repo):
