@@ -6,7 +6,8 @@ from typing import Literal
 from amdbot.model.base import Id, Value
 from amdbot.model.change import Change, PullRequest
 
-JobState = Literal["passed", "failed", "cancelled", "pending", "skipped"]
+JobState = Literal["passed", "failed", "cancelled", "pending", "skipped", "unknown"]
+"""Only a local log is `unknown`: it shows neither a failure nor a pass."""
 
 RED_STATES = ("failed", "cancelled")
 BRANCH_EVENTS = ("push", "schedule")

@@ -10,6 +10,7 @@ from amdbot.triage.table import severity
 from amdbot.triage.unread import describe_unread
 
 OTHERS = "Others"
+_NEITHER = "The log shows neither a failure nor a pass"
 
 
 def judge_jobs(evidence: Evidence, profile: Profile) -> list[JobReport]:
@@ -44,7 +45,9 @@ def _judge_job(job: Job, run: Run, evidence: Evidence, profile: Profile) -> JobR
     if run.external and job.state in RED_STATES and not failures and (problem or job.no_log):
         problem = describe_unread(job, problem or job.no_log or "", evidence)
     elif job.state == "failed" and not failures and not problem:
-        problem = "The log shows neither a failure nor a pass" if reading else "Its log was not read"
+        problem = _NEITHER if reading else "Its log was not read"
+    elif job.state == "unknown":
+        problem = evidence.readings[job.id].problem or _NEITHER
     place = f"{run.workflow} / {job.name}".lower()
     return JobReport(
         id=job.id,

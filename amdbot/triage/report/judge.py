@@ -4,6 +4,7 @@ from amdbot.config import Profile, matches
 from amdbot.model import Evidence, JobReport, Kind, Reason, Report
 from amdbot.prose import code
 from amdbot.triage.jobs import judge_jobs
+from amdbot.triage.report.causes import one_failure_a_cause, since_base
 from amdbot.triage.report.coverage import coverage_warnings, describe_coverage, find_coverage
 from amdbot.triage.report.groups import group_jobs, is_failure
 from amdbot.triage.report.merge_gate import merge_gates
@@ -17,8 +18,9 @@ from amdbot.triage.table import ON_BASE, severity
 def judge(evidence: Evidence, profile: Profile) -> Report:
     snapshot, advice = evidence.snapshot, evidence.advice
     jobs = [_with_tracker(job, evidence) for job in judge_jobs(evidence, profile)]
-    groups = group_jobs(jobs, profile)
     is_local = snapshot.scope == "logs"
+    jobs, fixed = since_base(jobs, evidence.base_logs)
+    groups = group_jobs(jobs, profile)
     coverage = [] if is_local else find_coverage(evidence, profile)
     standing = Standing(jobs, groups, coverage, evidence, profile)
     progress = since_last(None if standing.outdated else evidence.previous, jobs, snapshot.sha, profile)
@@ -35,12 +37,15 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         sha=snapshot.sha,
         committed_at=snapshot.committed_at,
         example=snapshot.example,
-        jobs=jobs if is_local else sorted((job for job in jobs if job.state != "passed"), key=_urgency),
+        jobs=list(map(one_failure_a_cause, jobs))
+        if is_local
+        else sorted((job for job in jobs if job.state != "passed"), key=_urgency),
         groups=groups,
         tested=None if is_local else describe_coverage(coverage, evidence.source),
         coverage=coverage,
         coverage_warnings=[] if is_local else coverage_warnings(evidence, profile),
         since_last=progress.sentences,
+        fixed=fixed,
         unsettled=progress.unsettled,
         portability=evidence.source.portability,
         smoke=[result for result in evidence.smoke if result.sha == snapshot.sha],

@@ -158,7 +158,7 @@ class Standing:
 
     @cached_property
     def unjudged(self) -> list[str]:
-        jobs = [job for job in self.jobs if job.state in RED_STATES and _lacks_a_verdict(job)]
+        jobs = [job for job in self.jobs if job.state in (*RED_STATES, "unknown") and _lacks_a_verdict(job)]
         names = [job.name for job in jobs] + [run.workflow for run in self.stillborn_runs]
         return names + [check.name for check in self.red_checks]
 
@@ -171,6 +171,7 @@ class Standing:
     def gaps(self) -> list[str]:
         """Prose: each thing that keeps CI from being complete."""
         unread = [job for job in self.jobs if is_failure(job) and not job.failures and not job.folded_under]
+        silent = [job for job in self.jobs if job.state == "unknown"]
         waiting = [] if self.pending else [r for r in self.unfinished_runs if r not in self.wedged_runs]
         red_checks = [check.name for check in self.red_checks]
         partial = self.evidence.snapshot.partial
@@ -192,6 +193,7 @@ class Standing:
             "every test job was skipped": untested.skipped_all and not nothing_ran,
             f"{count(len(self.cancelled), 'job')} cancelled": self.cancelled,
             f"{count(len(unread), 'job')} with nothing to read": unread,
+            f"{count(len(silent), 'log')} with no sign of a failure or a pass": silent,
             "some runs or jobs could not be listed": partial,
             "part of the evidence could not be fetched": self.failed_reads and not partial,
             f"required {listing(self.awaited_checks)} has no result": self.awaited_checks,

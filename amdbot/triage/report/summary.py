@@ -37,6 +37,8 @@ def _fault(standing: Standing) -> str:
         return f"Too little is known to judge the required check {names}, which failed."
     if not total and (snapshot.partial or standing.failed_reads or standing.stillborn_runs):
         return "No failed job was seen, but part of CI is missing."
+    if not total and any(job.state == "unknown" for job in standing.jobs):
+        return "No failure was found."
     so_far = " so far" if standing.gaps else ""
     return f"No failure{so_far} is related to {change}." if total else f"Nothing has failed{so_far}."
 
