@@ -23,6 +23,7 @@ from amdbot.model import (
     Usage,
     Verdict,
 )
+from amdbot.model.base_logs import FixedCause
 from amdbot.prose import code, count, listing
 
 ICONS: dict[Related, str] = {"likely": "🔴", "possibly": "🟡", "unknown": "⚪", "unlikely": "🟢"}
@@ -166,7 +167,12 @@ def with_repeats(rows: list[Row]) -> Iterator[tuple[Row, bool]]:
 def cause(row: Row) -> str:
     if row.failure is None:
         return row.problem or "Nothing to judge"
-    return row.failure.summary or row.failure.class_.replace("_", " ").capitalize()
+    mark = f" ({row.failure.since_base})" if row.failure.since_base else ""
+    return (row.failure.summary or row.failure.class_.replace("_", " ").capitalize()) + mark
+
+
+def fixed(cause: FixedCause) -> str:
+    return f"{code(cause.failure.headline.text, 120)} in {listing(cause.jobs)}"
 
 
 def followers(row: Row) -> list[JobLink]:
@@ -214,7 +220,7 @@ def jobs_without_row(report: Report) -> dict[JobState, list[JobReport]]:
     for job in report.jobs:
         if job.id not in shown:
             rest[job.state].append(job)
-    states: list[JobState] = ["failed", "cancelled", "pending", "skipped"]
+    states: list[JobState] = ["failed", "cancelled", "pending", "skipped", "unknown"]
     return {state: rest[state] for state in states if state in rest}
 
 

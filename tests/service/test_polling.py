@@ -73,5 +73,6 @@ def test_runs_are_noticed_when_they_end_however_old_they_are(pull):
     finish(old)
     finish(long)
     started(tasks.extend).poll_runs()
-    ended = {(task.run_id, task.attempt) for task in tasks} - {(newest.id, 1)}
+    assert [task.subject for task in tasks if task.kind == "run_started"] == [f"{old.id}-2"]
+    ended = {(task.run_id, task.attempt) for task in tasks if task.kind != "run_started"} - {(newest.id, 1)}
     assert ended == {(brief.id, 1), (long.id, 1), (old.id, 2)}
