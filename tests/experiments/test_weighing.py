@@ -194,13 +194,15 @@ def test_a_control_that_meets_a_flake_does_not_clear_a_change_that_may_have_made
     assert pull(facts=CALLED, seen=[base_run("failed"), *known]).verdict() == ("possibly", Kind.FLAKY_ON_BASE)
 
 
-def test_a_clearance_of_a_linked_change_by_one_base_run_is_checked():
+def test_a_clearance_of_a_linked_change_by_few_base_runs_is_checked():
     scene = pull(facts=CALLED, seen=[base_run("failed")])
     assert scene.verdict() == ("unlikely", Kind.BASE_FAILURE) and planned(scene) == CONTROL
     assert (
         pull(control("passed", tests=()), facts=CALLED, seen=[base_run("failed")]).verdict()[0] == "possibly"
     )
-    assert planned(pull(facts=CALLED, seen=[base_run("failed"), on_main(hours=-2)])) == []
+    assert planned(pull(facts=CALLED, seen=[base_run("failed"), on_main(hours=-2)])) == CONTROL
+    assert planned(pull(facts=CALLED, seen=[base_run("failed"), on_main(hours=-2), on_main(hours=-3)])) == []
+    assert planned(pull(control(failure(), tests=()), facts=CALLED, seen=[base_run("failed")])) == []
     assert planned(pull(seen=[base_run("failed")])) == []
 
 

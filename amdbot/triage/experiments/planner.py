@@ -71,7 +71,7 @@ def _next_for(weighing: Weighing, failure: JudgedFailure, trials: Trials) -> lis
     if kinds & _NO_RUN_SETTLES or any(result.shown == "going" for result in weighing.results):
         return []
     if failure.related == "unlikely":
-        is_thin = Kind.BASE_FAILURE in kinds and weighing.case.tightly_linked and weighing.may_be_luck
+        is_thin = Kind.BASE_FAILURE in kinds and weighing.case.tightly_linked and weighing.is_worth_confirming
         return [_control(weighing, trials, whole=weighing.needs_whole_job)] if is_thin else []
     latest = weighing.latest
     if kinds & {*ON_BASE, Kind.UNEXPLAINED}:

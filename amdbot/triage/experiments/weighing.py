@@ -82,13 +82,23 @@ class Weighing:
         return self._needed_at(self.base_flakes, len(controls.on_base)) if self.base_flakes else 2
 
     @cached_property
-    def may_be_luck(self) -> bool:
-        """The streak is too short, even with the older commits' failures that it continues."""
+    def in_a_row(self) -> int:
+        """The streak, with the older commits' failures that it continues."""
         controls = self.case.controls
         same = controls.same(controls.before)
         is_unbroken = not any(result.shown in ("passed", "different") for result in self.results)
         older = len(list(takewhile(same.__contains__, controls.before))) if is_unbroken else 0
-        return bool(self.streak) and len(self.streak) + older < self.streak_needed
+        return len(self.streak) + older if self.streak else 0
+
+    @property
+    def may_be_luck(self) -> bool:
+        return 0 < self.in_a_row < self.streak_needed
+
+    @property
+    def is_worth_confirming(self) -> bool:
+        """Any flake has a streak at some time, so one that no experiment has continued must be longer."""
+        is_asked = any(result.is_experiment for result in self.streak)
+        return self.streak_needed > 1 and 0 < self.in_a_row < self.streak_needed + (not is_asked)
 
     @property
     def clears(self) -> bool:
