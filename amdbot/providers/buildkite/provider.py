@@ -1,6 +1,7 @@
 """Buildkite as a `CiProvider`: through its API where the token may, and else through what is public."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -25,6 +26,7 @@ from amdbot.providers.repositories import name_in
 from amdbot.providers.starting import JobOrder
 from amdbot.providers.threads import concurrently
 
+_STAMP, _STAMP_BYTES = re.compile(rb"\x1b_bk;t=\d{1,20}\x07"), 28
 MOST_ARTIFACTS = 300
 _STATES = {"success": "passed", "failure": "failed", "completed": "finished"}
 
@@ -92,17 +94,20 @@ class Buildkite(Client):
         return concurrently(self._with_jobs, runs)
 
     def download_log(self, job: Job, store: Callable[[Iterable[bytes]], Path]) -> Path:
+        def consume(chunks: Iterable[bytes]) -> Path:
+            return store(_unstamped(chunks))
+
         link = Link.of(job.id)
         if job.annotations and not job.started_at:
             raise NoLog("The job never started, so it has no log.")
         try:
-            return self.api.download(f"{link.path}/log.txt", store)
+            return self.api.download(f"{link.path}/log.txt", consume)
         except Refused as error:
             if not is_closed_to_us(error):
                 raise
             why = error
         try:
-            return self.site.download_log(link, store)
+            return self.site.download_log(link, consume)
         except Refused as error:
             if not error.status:
                 raise
@@ -209,6 +214,17 @@ def repository_of(link: Link, settings: Settings) -> str | None:
     with closing(Client(settings)) as client:
         build = tolerating(lambda: client.api.get(Build, link.build.path, exclude_jobs="true"))
     return None if isinstance(build, Exception) else name_in(build.repository or "")
+
+
+def _unstamped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A timestamp inside a secret, or between its lines, would keep it from being masked."""
+    held = b""
+    for chunk in chunks:
+        data = _STAMP.sub(b"", held + chunk)
+        cut = data.rfind(b"\x1b", -_STAMP_BYTES)
+        data, held = (data, b"") if cut < 0 else (data[:cut], data[cut:])
+        yield data
+    yield held
 
 
 def _time(moment: datetime | None, later: int = 0) -> str | None:

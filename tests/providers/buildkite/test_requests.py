@@ -9,10 +9,12 @@ from amdbot.errors import AmdbotError
 from amdbot.providers import RateLimited, Refused, Temporary
 from amdbot.providers.buildkite import pace, parse_link
 from amdbot.providers.buildkite.links import web_url
+from amdbot.providers.buildkite.provider import _unstamped
 from amdbot.providers.github import connect
 from amdbot.providers.starting import JobOrder
 from amdbot.service.doctor import examine
 from amdbot.service.settings import BotSettings
+from tests.fake_buildkite import agent_log
 from tests.providers.buildkite.scenes import GUILTY, base_build, red_build, verdicts
 
 FIRST = "buildkite:example/ci/1"
@@ -70,6 +72,22 @@ def test_pages_and_artifacts_are_asked_for_at_the_api(pipeline, providers, tmp_p
     (listed,) = ci.job_artifacts(ci.get_run(FIRST).jobs).values()
     assert (len(listed), listed[-1].name) == (121, "report.xml")
     assert ci.stream_artifact(listed[-1], b"".join) == b"<testsuite/>"
+
+
+def test_stamps_hide_no_secret_from_the_masking_of_stored_logs(pipeline, pull, tmp_path):
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEAmadeUp0123456789\n" * 3
+    split = "ghp_madeUp\x1b_bk;t=1767323045000\x07" + "0a1B2c" * 5
+    pipeline.build(pull).job("Unit", "failed", agent_log(f"{key}-----END RSA PRIVATE KEY-----\n{split}\n"))
+    api.triage(pull.url, save=tmp_path / "saved")
+    logs = [file.read_text() for file in tmp_path.rglob("*.log")]
+    assert len(logs) == 2 and not any("madeUp" in log for log in logs)
+
+
+@pytest.mark.parametrize("size", [1, 7, 21])
+def test_a_stamp_may_be_cut_between_two_chunks(size):
+    log = GUILTY.encode()
+    chunks = (log[start : start + size] for start in range(0, len(log), size))
+    assert b"".join(_unstamped(chunks)) == log.replace(b"\x1b_bk;t=1767323045000\x07", b"")
 
 
 def test_fifty_requests_a_minute_by_default(fake_buildkite, pipeline, repo, monkeypatch):
