@@ -161,7 +161,9 @@ def test_json_stays_json():
     assert masked == document | {"a": list(map(redact, document["a"]))}
 
 
-@pytest.mark.parametrize("lead", ["", "+", "E       ", "2026-01-02T03:04:05.0000000Z "])
+@pytest.mark.parametrize(
+    "lead", ["", "+", "E       ", "2026-01-02T03:04:05.0000000Z ", "[2026-01-02T03:04:05Z] "]
+)
 @pytest.mark.parametrize("text", NAMED_ABOVE)
 def test_a_secret_that_is_named_above_is_masked_however_it_is_read(text, lead):
     text = "".join(f"{lead}{line}\n" for line in text.split("\n"))

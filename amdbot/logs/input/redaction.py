@@ -33,7 +33,7 @@ _HINTS = [*((words, then) for words, then, _ in _KINDS), (BELOW["words"], BELOW[
 _WORDS = sorted({word for words, _ in _HINTS for word in words})
 _KEY_BEGINS = "PRIVATE KEY"
 _PRIVATE_KEY = (
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?:[\w\s+/=:.,\\\"'\ufeff]|-(?!-)){0,8000})"
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?:[\w\s+/=:.,\[\]\\\"'\ufeff]|-(?!-)){0,8000})"
 )
 # A diff's sign stays at the start of its line.
 _KEY_TEXT = (
