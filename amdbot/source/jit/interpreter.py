@@ -296,7 +296,7 @@ class Interpreter:
 
     def _keywords(self, call: ast.Call, frame: Frame) -> dict[str, Any]:
         """What an unknown `**mapping` holds stands under `**`."""
-        named = {}
+        named: dict[str, Any] = {}
         for keyword in call.keywords:
             value = self._value(keyword.value, frame)
             spreads = not keyword.arg and isinstance(value, dict)

@@ -62,6 +62,10 @@ class JitModule:
         return f"{names or posixpath.basename(self.path)} by {self.function or 'its loader'}"
 
 
+_Try = tuple[ast.AST, Unit, Interpreter]
+"""The function that was entered, the unit that came of it, and how."""
+
+
 class JitModules:
     """The JIT modules of one commit."""
 
@@ -129,10 +133,10 @@ class JitModules:
             # What is left has only host code, which hipcc never sees.
             yield from (module for module in modules.values() if module.sources or module.units[0].lacks)
 
-    def _units(self, python: Module, call: ast.Call) -> list[tuple[ast.AST, Unit, Interpreter]]:
+    def _units(self, python: Module, call: ast.Call) -> list[_Try]:
         """From the function that holds the call. Where that leaves gaps, from those that call it in turn."""
         scope = python.scope_of(call)
-        entries, best = {scope}, []
+        entries, best = {scope}, list[_Try]()
         for _ in range(3):
             functions = sorted((e for e in entries if isinstance(e, Function)), key=lambda e: e.lineno)
             found = [tried for function in functions for tried in self._tries(python, function, call)]
@@ -146,9 +150,7 @@ class JitModules:
         alone.evaluate(python, call)
         return [(scope, self._unit(alone, {}), alone)]
 
-    def _tries(
-        self, python: Module, function: Function, call: ast.Call
-    ) -> Iterator[tuple[ast.AST, Unit, Interpreter]]:
+    def _tries(self, python: Module, function: Function, call: ast.Call) -> Iterator[_Try]:
         constants = self._interpreter(python, call)
         calls = sample_calls(
             python, function, self._settings.samples, lambda e: constants.evaluate(python, e)
@@ -165,7 +167,7 @@ class JitModules:
         return Interpreter(self._python, self._platform, self._settings, root or [*self.roots, ""][0], call)
 
     def _unit(self, interpreter: Interpreter, arguments: dict[str, Any]) -> Unit:
-        names, gaps = self._settings.keywords, []
+        names, gaps = self._settings.keywords, list[str]()
         keywords = {"**": Unknown("the call")} if interpreter.keywords is None else interpreter.keywords
 
         def known(keyword: str) -> list[Any]:
