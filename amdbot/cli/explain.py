@@ -31,6 +31,9 @@ def explain(
     suspects: Annotated[
         bool, typer.Option("--suspects", help="Rank the commits after --base, up to --head, as the cause.")
     ] = False,
+    why: Annotated[
+        bool, typer.Option("--why", help="Show the likeliest lines, and what spoke for each.")
+    ] = False,
     job: Annotated[str | None, typer.Option(metavar="NAME", help="The job's name.")] = None,
     workflow: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name.")] = None,
     profile: output.ProfileChoice = None,
@@ -50,7 +53,9 @@ def explain(
     settings = Settings.load()
     change = (CommitRange if suspects else LocalChange)(git, base, head, diff, changed or [])
     chosen = load_profile(profile) if profile else None
-    triage = gather_logs(logs, change, chosen, settings, base_logs=base_log or [], job=job, workflow=workflow)
+    triage = gather_logs(
+        logs, change, chosen, settings, base_logs=base_log or [], job=job, workflow=workflow, why=why
+    )
     if show_prompt:
         output.print_prompts(advisor_prompts(triage))
         return

@@ -9,9 +9,11 @@ from tempfile import TemporaryDirectory
 from amdbot.config import REPOSITORY_PROFILE, Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.logs import LogFile, LogReader, LogRequest, find_logs
-from amdbot.model import Change, Evidence, Id, Job, LogReading, Run, Snapshot
+from amdbot.model import Change, Evidence, Id, Job, JobState, LogReading, Run, Snapshot
+from amdbot.model.base_logs import BaseLog
 from amdbot.pipeline.checkouts import checkout_profile
 from amdbot.pipeline.gather import gather
+from amdbot.pipeline.pairing import pair_logs
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.sources import LogFiles, Past, Revisions, Sources
 
@@ -61,6 +63,7 @@ def gather_logs(
     base_logs: list[str],
     job: str | None = None,
     workflow: str | None = None,
+    why: bool = False,
 ) -> Triage:
     logs = find_logs(paths)
     change, revisions = local_change.read()
@@ -71,7 +74,7 @@ def gather_logs(
     read = dict(
         zip(
             every,
-            LogReader(profile).read_many(
+            LogReader(profile, why=why).read_many(
                 [LogRequest(log, to_compare=bool(change or bases)) for log in every]
             ),
             strict=True,
@@ -79,18 +82,22 @@ def gather_logs(
     )
     files, readings, ids = LogFiles(), dict[Id, LogReading](), count(1)
 
-    def job_of(log: LogFile, name: str) -> Job:
+    def job_of(log: LogFile, name: str, state: JobState) -> Job:
         job_id = next(ids)
         files[job_id], readings[job_id] = log, read[log]
-        return Job(id=job_id, name=name, state="passed" if read[log].outcome == "passed" else "failed")
+        return Job(id=job_id, name=name, state=state)
 
-    jobs = [job_of(log, _as_text(job or log.name)) for log in logs]
+    jobs = [job_of(log, _as_text(job or log.name), read[log].outcome) for log in logs]
+    paired = pair_logs(logs, bases, profile)
     controls = {
         (profile.platform(own.name), base): own.name
         for log, own in zip(logs, jobs, strict=True)
-        for base in _bases_of(log, logs, bases, profile)
+        for base in paired[log]
     }
-    base_jobs = [job_of(base, name) for (_, base), name in controls.items()]
+    base_jobs = [
+        job_of(base, name, "passed" if read[base].outcome == "passed" else "failed")
+        for (_, base), name in controls.items()
+    ]
     snapshot = Snapshot(
         taken_at=datetime.now(UTC),
         scope="logs",
@@ -101,7 +108,7 @@ def gather_logs(
     )
     past = _BaseLogs(base_jobs, readings, profile) if base_jobs else Past()
     sources = Sources(
-        snapshot, profile, files, lambda: revisions, past, readings, cache=settings.home / "blobs"
+        snapshot, profile, files, lambda: revisions, past, readings, cache=settings.home / "blobs", why=why
     )
     return gather(sources)
 
@@ -135,13 +142,9 @@ class _BaseLogs(Past):
             job_id: [result.model_copy(update={"given_as_base": True, "at": None}) for result in results]
             for job_id, results in found.past_results.items()
         }
-        return evidence.model_copy(update={"history": found.model_copy(update={"past_results": given})})
-
-
-def _bases_of(log: LogFile, logs: list[LogFile], bases: list[LogFile], profile: Profile) -> list[LogFile]:
-    """A base log that is named for some job counts for that job alone."""
-    named = [base for base in bases if profile.platform(base.name) == profile.platform(log.name)]
-    return named or [base for base in bases if len(logs) == 1 or all(base.name != own.name for own in logs)]
+        logs = [BaseLog(job=job.name, failures=readings[job.id].failures) for job in self.jobs]
+        facts = found.model_copy(update={"past_results": given})
+        return evidence.model_copy(update={"history": facts, "base_logs": logs})
 
 
 def _profile_before(git: Path | None, revisions: Revisions) -> Profile:

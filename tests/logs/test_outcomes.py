@@ -5,6 +5,7 @@ import pytest
 from tests.logs.writing import chatter, failed, traceback
 
 KILLED = "bench.sh: line 48:    48 Killed                  python3 -m serve"
+DURING = "During handling of the above exception, another exception occurred:"
 WAITING = [f"[12:00:0{rank} TP{rank}] waiting for the lock at /build/lock_norm" for rank in range(6)]
 
 
@@ -15,7 +16,8 @@ WAITING = [f"[12:00:0{rank} TP{rank}] waiting for the lock at /build/lock_norm" 
         ["⚠️  Failed to remove (may be in use): image:3", "✅ Cleanup complete", chatter(9)],
         [*WAITING, "The server is ready"],
         [*WAITING[:2]],
-        [traceback("SystemExit: 0")],
+        [traceback("SystemExit: 0"), "", DURING, "", traceback("asyncio.exceptions.CancelledError")],
+        ["Accuracy: 0.930", "Invalid: 0.000", "Latency: 31.2 s"],
     ],
 )
 def test_a_log_with_no_sign_of_failure_has_none(read, ending):
@@ -49,8 +51,7 @@ def test_a_job_that_ran_out_of_time_is_named_by_what_it_waited_for(failure):
 def test_an_error_and_the_one_that_wraps_it_are_one_failure(failure):
     place = "HTTPConnectionPool(host='10.0.0.1', port=80): Read timed out. (read timeout=9)"
     chain = [f"urllib3.exceptions.ReadTimeoutError: {place}", f"requests.exceptions.ReadTimeout: {place}"]
-    during = "\n\nDuring handling of the above exception, another exception occurred:\n\n"
-    assert failure(during.join(map(traceback, chain))).class_ == "network"
+    assert failure(f"\n\n{DURING}\n\n".join(map(traceback, chain))).class_ == "network"
 
 
 @pytest.mark.parametrize(

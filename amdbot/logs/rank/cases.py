@@ -57,7 +57,9 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
         found += _cut_short(around, end)
     if unread or _counted_more(region, failed):
         found.append(region.finding(unexplained(0, "", UNREAD), unread))
-    return sorted(found, key=lambda finding: not is_fatal(finding.hit))
+    return sorted(
+        found, key=lambda finding: (not is_fatal(finding.hit), finding.hit.rule in (LAST_RESORT, UNREAD))
+    )
 
 
 def _spans(case: Attempt) -> list[tuple[int, int]]:

@@ -15,6 +15,7 @@ _STALL = Rule("stall", class_="timeout", specific=False, summary="Stalled", deta
 _LAST_LINES = 40
 _LEAST_REPEATS = 3
 _LAST_WORDS = 3
+_VERDICTS = ("a word for failing", "a word for an error", "a failure mark")
 _WARNINGS = ("a warning label", "a word for warning")
 
 
@@ -30,7 +31,9 @@ def ends_in_failure(region: Region) -> bool:
     news = 0
     for text in reversed(lines):
         wording = wording_of(text)
-        if context.reads_as_error(text) and (news < _LAST_WORDS or wording.is_outright or wording.is_closing):
+        is_verdict = wording.is_closing and not wording.signs.isdisjoint(_VERDICTS)
+        is_last_word = wording.is_message and news < _LAST_WORDS
+        if (is_verdict or is_last_word or wording.is_outright) and context.reads_as_error(text):
             return True
         if wording.is_good_news and news >= _LAST_WORDS:
             return False

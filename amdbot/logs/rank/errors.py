@@ -7,6 +7,7 @@ from operator import attrgetter
 from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import MESSAGES
 from amdbot.logs.rank.context import Context, unexplained
+from amdbot.logs.rank.precedence import is_cause
 from amdbot.logs.rank.wording import shape
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.steps import Section
@@ -43,6 +44,7 @@ def errors_of(section: Section, ignored: list[tuple[int, int]], context: Context
     errors = outside(sorted(errors, key=_line), ignored)
     errors = [hit for hit in errors if hit.rule.rank == "ending" or not context.is_noise(hit.text, hit.rule)]
     errors = _with_tracebacks(errors, outside(section.marks("traceback"), ignored), section, context)
+    errors = _without_clean_exits(errors)
     # Buildkite says why it stops a command, and then gives it the status -1.
     exits = max((hit.line for hit in section.marks("exit") if not hit.message.endswith(" -1")), default=0)
     return [hit for hit in errors if _counts(hit, exits, context)]
@@ -102,9 +104,16 @@ def _probes(section: Section) -> list[tuple[int, int]]:
 def _counts(hit: Hit, last_exit: int, context: Context) -> bool:
     if hit.rule.rank == "ending":
         return hit.flagged or hit.line >= last_exit
-    if re.match(MESSAGES["clean_exit"], hit.message) or _was_asked_for(hit, context):
+    if _was_asked_for(hit, context):
         return False
     return not context.passing or hit.flagged or shape(hit.text) not in context.passing
+
+
+def _without_clean_exits(errors: list[Hit]) -> list[Hit]:
+    """A program that ends well cancels what it was doing, and may print that as a chain of exceptions."""
+    exits = [hit for hit in errors if re.match(MESSAGES["clean_exit"], hit.message)]
+    chains = {hit.traceback for hit in exits} - {0}
+    return [hit for hit in errors if hit not in exits and (is_cause(hit) or hit.traceback not in chains)]
 
 
 def _was_asked_for(hit: Hit, context: Context) -> bool:

@@ -90,7 +90,8 @@ def _of_no_rule(hit: Hit, page: Page, row: Row) -> list[str]:
     context = page.region.context
     if row.wording.is_error_like and context.is_noise(row.text):
         return ["is noise by a rule"]
-    if not row.wording.is_error_like and page.end - row.line > _BURST:
+    is_far = not row.wording.is_error_like and page.end - row.line > _BURST
+    if is_far or "a warning label" in row.wording.signs:
         return []
     hint = context.scanner.hint(hit.message, context.budget)
     is_grave = context.severe_class(hit.message) is not None if hint else False

@@ -85,8 +85,8 @@ def _led_by_best_line(found: list[Finding], stop: Hit | None, region: Region) ->
 def _told_by(hit: Hit, found: list[Finding], region: Region) -> Finding | None:
     """The failure that the line is a part or an effect of."""
     burst = next((burst for burst in bursts(region.errors) if hit in burst), [])
-    related = [each for each in found if hit is each.hit or hit in each.siblings]
-    related += [each for each in found if each.hit in burst]
+    # Among the errors of one burst, precedence knows the first cause from what followed it.
+    related = [each for each in found if each.hit in burst or hit in each.siblings]
     near = sorted(found, key=lambda each: abs(each.hit.line - hit.line))[:1]
     # What follows a network error may be another error, which must not be cleared with it.
     near = [each for each in near if each.hit.rule.class_ not in CLEARING or hit.line < each.hit.line]
