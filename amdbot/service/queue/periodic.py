@@ -20,6 +20,7 @@ from amdbot.service.bot import breaks
 from amdbot.service.bot.dispatch import connected
 from amdbot.service.bot.events import EVENTS
 from amdbot.service.bot.session import Session
+from amdbot.service.queue.check_polling import poll_checks
 from amdbot.service.queue.durable import Queue
 from amdbot.service.queue.gates import sweep_gates
 from amdbot.service.queue.inbox import Inbox
@@ -67,6 +68,8 @@ def periodic_jobs(
         poller.begin(started)
         jobs.append(PeriodicJob("comments", settings.poll_seconds, poller.poll_comments, ref.repo))
         jobs.append(PeriodicJob("runs", settings.watch_seconds, poller.poll_runs, ref.repo))
+        checks = partial(poll_checks, settings, ref, queue.submit)
+        jobs.append(PeriodicJob("checks", 2 * settings.watch_seconds, checks, ref.repo))
         log.info("Polling %s for commands", ref.repo)
     if settings.webhook_secret and settings.is_app:
         jobs.append(PeriodicJob("catch_up", CATCH_UP_SECONDS, partial(_redeliver, settings)))
