@@ -99,11 +99,16 @@ def test_a_lasting_failure_that_passes_alone_is_sought_with_the_whole_job(fake_g
     ],
 )
 def test_a_run_that_says_nothing_of_the_failure_is_neither_red_nor_green(fake_github, result, why):
+    Broken(fake_github, DISPATCH + "[breaks]\njobs_per_break = 1\n").result = lambda at, job: result
+    assert [(probe.state, why in probe.why) for probe in step().probes] == [("inconclusive", True)]
+
+
+def test_a_commit_that_cannot_be_tested_leaves_two_suspects(fake_github):
     broken = Broken(fake_github)
-    broken.result = lambda at, job: result if at == 4 else broken.truth(at, job)
+    broken.result = lambda at, job: OTHER if at == 4 else broken.truth(at, job)
     search = step()
     assert (search.state, search.culprit) == ("undecided", None) and "one of the 2 commits" in search.text
-    assert [why in probe.why for probe in search.probes if probe.sha == broken.shas[4]] == [True, True]
+    assert broken.probed.count(4) == 2
 
 
 def test_a_dispatch_that_never_works_is_given_up_until_someone_asks_again(fake_github):
