@@ -253,6 +253,7 @@ def test_a_pass_from_before_a_dependency_moved_blames_nobody(old, new):
     "scene",
     [
         pull(seen=[base_run(hours=-30)], runners=TWICE),
+        pull(seen=[base_run(runner="r1")], runners=("r1", "r1")),
         pull(seen=[base_run()], runners=TWICE, facts={"isolated": True}),
         pull(seen=[base_run(hours=-3), on_pr("other", hours=-1)], runners=("r1", "r2", "r3", "r4", "r5")),
     ],

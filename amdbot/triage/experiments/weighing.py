@@ -140,8 +140,11 @@ class Weighing:
             return "it has failed so without the change since"
         if case.failure.has(Trait.MACHINE):
             return "that was before this run, and an outage may have begun since"
-        if self._is_unlinked and case.profile.experiments.dispatch_for(case.run.workflow, case.job.name):
-            return "that was before this run, and nothing links the failure to the change"
+        if case.profile.experiments.dispatch_for(case.run.workflow, case.job.name):
+            if self._is_unlinked:
+                return "that was before this run, and nothing links the failure to the change"
+            if len(self.failures) > 1 and control.runner and self._runners == {control.runner}:
+                return "that was before this run, and its one known runner may have gone bad since"
         is_shown = control.reading and (control.reading.packages or control.reading.image)
         if self._first - control.started > FRESH and control.started != LONG_AGO and not is_shown:
             return "that was over a day before this run"
@@ -219,15 +222,20 @@ class Weighing:
         )
 
     @cached_property
+    def _runners(self) -> set[str | None]:
+        """All that are known to run this job."""
+        others = {c.result.runner for c in self.case.controls.elsewhere}
+        others |= {result.runner for result in self.results if result.shown == "passed"}
+        return (others - {None}) | {each.runner for each in self.failures}
+
+    @cached_property
     def _lone_runner(self) -> str | None:
         """The one runner that had all the failures, if there are others and it has not passed since."""
-        runners = {each.runner for each in self.failures}
-        passes = [result for result in self.results if result.shown == "passed"]
-        others = {r.runner for r in passes} | {c.result.runner for c in self.case.controls.elsewhere}
-        is_well = any(r.runner in runners and r.started >= self._first for r in passes)
-        return (
-            next(iter(runners)) if len(runners) == 1 and others - runners - {None} and not is_well else None
+        runner, *more = {each.runner for each in self.failures}
+        is_well = any(
+            (r.shown, r.runner) == ("passed", runner) and r.started >= self._first for r in self.results
         )
+        return None if more or is_well or len(self._runners) == 1 else runner
 
     @cached_property
     def _drift(self) -> str | None:
