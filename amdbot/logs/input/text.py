@@ -123,6 +123,14 @@ class LogText:
             first += count_lines(raw)
             self.last = first - raw.endswith(b"\n")
 
+    def chunks_with(self, first: int, last: int) -> range:
+        """The indexes of the chunks that may hold these lines."""
+        return range(max(bisect_right(self._firsts, first - 1) - 1, 0), bisect_right(self._firsts, last))
+
+    def chunk(self, index: int) -> Chunk:
+        offset, size = self._extents[index]
+        return Chunk(self._read(offset, size), self._firsts[index], offset)
+
     def lines(self, first: int, last: int) -> list[Line]:
         return [Line(line=number, text=text) for number, text in self.numbered(first, last)]
 
@@ -155,11 +163,9 @@ class LogText:
         Those that differ only in their digits are in one list.
         """
         found: dict[int, int] = {}
-        for index in range(
-            max(bisect_right(self._firsts, first - 1) - 1, 0), bisect_right(self._firsts, last)
-        ):
-            data = plain(self._read(*self._extents[index])).lower()
-            number, end = self._firsts[index] - 1, -1
+        for chunk in map(self.chunk, self.chunks_with(first, last)):
+            data = plain(chunk.data).lower()
+            number, end = chunk.first_line - 1, -1
             for _, position, _ in words.find_matches_as_indexes(data):
                 if position > end:
                     start = data.rfind(b"\n", 0, position) + 1
@@ -188,7 +194,7 @@ class LogText:
         return plain(self._lines_of(index)[number - self._firsts[index]])
 
     def _read_lines(self, index: int) -> list[bytes]:
-        return self._read(*self._extents[index]).split(b"\n")
+        return self.chunk(index).data.split(b"\n")
 
     def _read(self, offset: int, size: int) -> bytes:
         self._stream.seek(offset)
