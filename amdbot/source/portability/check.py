@@ -16,6 +16,7 @@ from amdbot.source.portability.callers import Callers
 from amdbot.source.portability.intent import Evidence, RocmIntent, who_loads
 from amdbot.source.portability.newly_loaded import sources_near
 from amdbot.source.portability.statements import Statement, read_statements
+from amdbot.source.reach.roles import is_test_support
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,8 @@ def _newly_loaded(
     """A new call, or a platform check that is gone, can take ROCm to a kernel that it never could build."""
     assert build.tree
     changed = [file for file in change.files if file.status != "removed" and file.path.endswith(".py")]
+    backend = build.settings.backend
+    changed = [f for f in changed if not is_test_support(f.path) or backend in now.modules.text(f.path)]
     if not changed:
         return
     skipped = reported | {file.path for file in change.files if file.status in ("added", "renamed")}
