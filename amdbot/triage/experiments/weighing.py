@@ -126,7 +126,7 @@ class Weighing:
     @cached_property
     def control_flaw(self) -> str | None:
         """Prose: why the control's pass may not hold for the time and the tests of the failures."""
-        case, controls, control = self.case, self.case.controls, self.latest
+        case, control = self.case, self.latest
         if control is None or control.shown != "passed":
             return None
         if control.is_partial and self.needs_whole_job:
@@ -134,8 +134,10 @@ class Weighing:
         if control.started >= self._first:
             # The change's own pins explain any difference.
             return self._drift if self._is_between_failures and not case.job_facts.inputs else None
-        if self._drift:
-            return self._drift
+        return self._drift or self._why_too_old(control)
+
+    def _why_too_old(self, control: ControlResult) -> str | None:
+        case, controls = self.case, self.case.controls
         if any(c.result.at and c.result.at > control.started for c in controls.same(controls.elsewhere)):
             return "it has failed so without the change since"
         if case.failure.has(Trait.MACHINE):
