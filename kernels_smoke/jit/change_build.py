@@ -31,6 +31,14 @@ class Effort:
     jobs: int | None
     cache: Path | None
 
+    def cache_folder(self) -> Path:
+        folder = (self.cache or user_cache_path("amdbot") / "jit-build").absolute()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CouldNotRun(f"cannot make {folder}: {error.strerror}. Give another --cache") from None
+        return folder
+
 
 def build_change(
     result: Result, workspace: Workspace, git: GitChange, request: Request, effort: Effort
@@ -45,27 +53,20 @@ def build_change(
     unloaded = _unloaded(change, settings.loader)
     if not (change.direct or change.indirect or unloaded):
         raise CouldNotRun("nothing was built: the change reaches no JIT module")
-    cache = (effort.cache or user_cache_path("amdbot") / "jit-build").absolute()
-    jobs = effort.jobs or os.cpu_count() or 1
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise CouldNotRun(f"cannot make {cache}: {error.strerror}. Give another --cache") from None
-    judge, precompile = (
-        Judge(change, settings, request.flags, workspace.folder),
-        settings.headers + settings.precompile,
-    )
+    cache, judge = effort.cache_folder(), Judge(change, settings, request.flags, workspace.folder)
     compilers = hip_compilers(result, workspace, request.arch, change.mentions(_GFX942_ARM))
+
+    def build(stages: Stages, modules: list[JitModule], thorough: bool) -> list[Check | Apart]:
+        tasks = (partial(judge.check, stages, module, thorough) for module in modules)
+        return workspace.each(tasks, effort.jobs or os.cpu_count() or 1)
+
     for compiler in compilers:
-        stages = Stages(workspace, compiler, cache, precompile)
-
-        def build(modules: list[JitModule], thorough: bool, stages: Stages = stages) -> list[Check | Apart]:
-            return workspace.each((partial(judge.check, stages, m, thorough) for m in modules), jobs)
-
-        suffix = f", for {compiler.arch}" * (len(compilers) > 1)
-        for verdict in _build_reached(result, change, build, effort.sample):
-            named = replace(verdict, name=verdict.name + suffix)
-            result.checks.append(named) if isinstance(named, Check) else result.apart.append(named)
+        stages = Stages(workspace, compiler, cache, settings.headers + settings.precompile)
+        verdicts = _build_reached(result, change, partial(build, stages), effort.sample)
+        if len(compilers) > 1:
+            verdicts = [replace(v, name=f"{v.name}, for {compiler.arch}") for v in verdicts]
+        result.checks += [verdict for verdict in verdicts if isinstance(verdict, Check)]
+        result.apart += [verdict for verdict in verdicts if isinstance(verdict, Apart)]
         if result.having("fail"):
             break
     result.checks += unloaded + ([] if result.having("fail") else _uncompiled(change, judge))

@@ -43,11 +43,9 @@ class Judge:
     def __init__(self, change: JitChange, settings: Jit, flags: list[str], scratch: Path) -> None:
         self._change, self._settings = change, settings
         self._flags = [*flags, *(f"-I{folder}" for folder in installed_includes())]
-        self._head, self._base = (
-            Checkout(change.head, scratch / "head"),
-            Checkout(change.base, scratch / "base"),
-        )
-        self._reading = threading.RLock()  # The trees and their parsed files serve one thread at a time.
+        self._head = Checkout(change.head, scratch / "head")
+        self._base = Checkout(change.base, scratch / "base")
+        self._reading = threading.Lock()  # The trees and their parsed files serve one thread at a time.
         self.kernels: dict[Kernel, bool] = {}
         """Those that a built unit defines, and whether any compiled them."""
 
@@ -55,7 +53,7 @@ class Judge:
         """Thorough: with a second set of samples and each other wrapped function, and the host side too."""
         started = time.monotonic()
         built: list[Unit] = []
-        excuses: list[Check | Apart] = []
+        unbuilt: list[Check | Apart] = []
         for unit in module.units:
             is_other = thorough and all(unit.functions != other.functions for other in built)
             if len(built) >= (THOROUGH_UNITS if thorough else 1) and not is_other:
@@ -65,28 +63,23 @@ class Judge:
                 built.append(unit)
                 continue
             verdict, final = self._failed(stages, workspace, module, unit, outcome)
-            excuses.insert(0 if final else len(excuses), verdict)
+            unbuilt.insert(0 if final else len(unbuilt), verdict)
             if final:
                 built = built if isinstance(verdict, Apart) else []
                 break
-        failures = [excuse for excuse in excuses if isinstance(excuse, Check) and excuse.status == "fail"]
-        verdict = self._passed(module, built) if built else (failures or excuses)[0]
+        failures = [v for v in unbuilt if isinstance(v, Check) and v.status == "fail"]
+        verdict = self._passed(module, built) if built else (failures or unbuilt)[0]
         if isinstance(verdict, Check):
             verdict.seconds = round(time.monotonic() - started, 3)
         return verdict
 
     def _passed(self, module: JitModule, built: list[Unit]) -> Check | Apart:
         if not built[0].lacks:
-            return Check(
-                module.title, "pass", "; ".join(filter(None, (u.arguments for u in built))), "compiled"
-            )
+            samples = "; ".join(unit.arguments for unit in built if unit.arguments)
+            return Check(module.title, "pass", samples, "compiled")
         if self._is_kept_off(module):
             return Apart(module.title, "its loader or callers keep it off ROCm, so it was not instantiated")
-        where = f"{module.path}:{module.line}"
-        advice = "If that is a parameter, give it values under [jit.samples] in the profile"
-        return Check(
-            module.title, "could_not_run", f"not instantiated: at {where}, {built[0].lacks}. {advice}"
-        )
+        return _not_instantiated(module, f"at {module.path}:{module.line}, {built[0].lacks}")
 
     def _failed(
         self, stages: Stages, workspace: Workspace, module: JitModule, unit: Unit, head: Outcome
@@ -100,39 +93,31 @@ class Judge:
         error = next((error for error in head.errors if error.is_cuda_only), head.errors[0])
         shown = self._describe(module, error)
         if base and base.errors:
-            if not (new := self._new_error(head, base)) and not self._is_brought_to_rocm(module, old):
+            is_let_onto_rocm = old and old.barred and not module.barred
+            if not (new := self._new_error(head, base)) and not is_let_onto_rocm:
                 kind = "it is CUDA-only" if error.is_cuda_only else "it fails"
-                return Apart(
-                    module.title, f"{kind}, and did not build before either: {shown}"
-                ), error.is_cuda_only
+                reason = f"{kind}, and did not build before either: {shown}"
+                return Apart(module.title, reason), error.is_cuda_only
             error = new or error
         built_before = bool(base and not base.errors)
         if not built_before and self._is_kept_off(module):
             return Apart(module.title, f"its loader or callers keep it off ROCm: {shown}"), True
         by_samples = not error.is_cuda_only and (unit.lacks or (unit.arguments and _is_assertion(error)))
         if by_samples and not built_before:
-            why = (
-                unit.lacks
-                or f"the source refuses {unit.arguments}. Give others under [jit.samples] in the profile"
-            )
-            return Check(module.title, "could_not_run", f"not instantiated: {why} ({shown})"), False
+            why = unit.lacks or f"the source refuses {unit.arguments}"
+            return _not_instantiated(module, f"{why} ({shown})"), False
         # An assertion that the change adds may only rule out these samples.
         final = not (by_samples and _is_assertion(error) and self._is_added(error.places[0]))
         return self._failure(module, unit, error, head, is_new=old is None), final
 
     def _new_error(self, head: Outcome, base: Outcome) -> Error | None:
         """In a module that was broken already, though not for being CUDA-only: an error on an added line."""
-        if (
-            any(error.is_cuda_only or "file not found" in error.message for error in base.errors)
-            and not base.lack
-        ):
+        stopped_early = any(e.is_cuda_only or "file not found" in e.message for e in base.errors)
+        if stopped_early and not base.lack:
             return None
         known = {error.message for error in base.errors}
         new = (error for error in head.errors if error.message not in known and not _is_assertion(error))
         return next((error for error in new if error.places and self._is_added(error.places[0])), None)
-
-    def _is_brought_to_rocm(self, module: JitModule, old: JitModule | None) -> bool:
-        return bool(old and old.barred and not module.barred)
 
     def _failure(self, module: JitModule, unit: Unit, error: Error, head: Outcome, *, is_new: bool) -> Check:
         facts = filter(None, ["a new module" * is_new, unit.arguments and f"with {unit.arguments}"])
@@ -186,6 +171,11 @@ class Judge:
             ):
                 self.kernels[kernel] = compiled or self.kernels.get(kernel, False)
         return outcome
+
+
+def _not_instantiated(module: JitModule, why: str) -> Check:
+    advice = "A parameter can be given values under [jit.samples] in the profile"
+    return Check(module.title, "could_not_run", f"not instantiated: {why}. {advice}")
 
 
 def _counterpart(unit: Unit, old: JitModule) -> Unit:

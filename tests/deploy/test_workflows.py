@@ -124,3 +124,18 @@ def test_the_smoke_scripts_run_and_a_files_name_stays_text(tmp_path):
     result = json.loads((runner / smoke_results.RESULT_FILE).read_text())
     assert statuses == [0, 2] and result["status"] == "could_not_run" and name in result["summary"]
     assert not list(tmp_path.rglob("planted"))
+
+
+def test_with_a_base_the_smoke_script_checks_the_change(tmp_path):
+    project = Project(tmp_path / "workspace")
+    project.git("update-ref", "refs/remotes/origin/release/1", project.base)
+    project.commit({".github/amdbot.toml": '[jit]\nroots = ["jit"]', "jit/csrc/lone.cuh": ""})
+    for folder in ("amdbot", "packages"):
+        (tmp_path / folder).mkdir()
+    variables = {
+        **{"NAME": "jit-build", "BASE": "release/1", "FILES": "[]", "HOME": str(tmp_path)},
+        **{"RUNNER_TEMP": str(tmp_path), "GITHUB_WORKSPACE": str(project.folder), "PYTHONPATH": str(ROOT)},
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    subprocess.run(["bash", "-eo", "pipefail", "-c", only_job(SMOKE)["steps"][-2]["run"]], env=variables)
+    assert "jit/csrc/lone.cuh: not built" in (tmp_path / smoke_results.RESULT_FILE).read_text()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from kernels_smoke.process import Workspace
 from tests.kernels_smoke.tools import command, details, environment, smoke_json
 
 ANSWERS_PROBES = """
@@ -118,3 +119,16 @@ def test_a_cancelled_job_leaves_no_process_and_no_files(machine, tmp_path):
     assert job.returncode == 128 + signal.SIGTERM
     assert not list(scratch.iterdir())
     wait_until(lambda: has_ended(child))
+
+
+def test_an_error_in_one_task_stops_the_compilers_of_the_others(tmp_path):
+    def fails(_):
+        wait_until((tmp_path / "sh.child").exists)
+        raise KeyboardInterrupt
+
+    def hangs(workspace):
+        workspace.run(["/bin/sh", "-c", HANGS, str(tmp_path / "sh")], {})
+
+    with pytest.raises(KeyboardInterrupt):
+        Workspace(tmp_path, 600).each([fails, hangs], 2)
+    wait_until(lambda: has_ended(tmp_path / "sh.child"))
