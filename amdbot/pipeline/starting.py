@@ -20,6 +20,8 @@ from amdbot.providers.starting import JobOrder, JobStarter
 DAY = 86400
 LISTING_DELAY = timedelta(minutes=10)
 """A start whose answer was lost is taken to have failed if its run is not listed after this long."""
+MOST_SENDS = 3
+"""Of one order. Each is charged, since each may have started a run that cannot be found."""
 
 _JOB = re.compile(r"\w[\w ./:+=,@()\[\]-]{0,299}", re.ASCII)
 
@@ -44,8 +46,9 @@ class Budget:
         """Notes a start before it is sent, or gives the note that stands. A refused start costs nothing."""
         with open_history(self.settings, self.repo) as history, history.db.transaction(write=True):
             earlier = read_start(history.db, key)
-            if earlier is None or _has_lapsed(earlier):
-                self._check(history, 0 if earlier else jobs)
+            # After two days, its run is too old to be found and used.
+            if earlier is None or time.time() > earlier.at + 2 * DAY:
+                self._check(history, jobs)
                 write_start(history.db, Start(key, self.sha, jobs, time.time()))
                 earlier = None
         try:
@@ -73,16 +76,19 @@ def start_once(providers: Providers, budget: Budget, order: JobOrder, dispatch: 
     if run := ci.find_jobs([order], dispatch).get(order):
         return run
     _check_order(forge, order, branch)
-    with budget.claiming(order.key, 1) as earlier:
-        if earlier is None:
-            run = ci.start_job(order, dispatch)
-            budget.note(order.key, 1, run)
-            return run
-    if earlier.run is None:
-        raise Temporary(f"The run of {order.job} at {order.sha[:7]} is not listed yet")
-    if _is_old(earlier):
-        raise Refused(f"The run of {dispatch.workflow} cannot be found again: its title must show the key")
-    return ci.get_run(earlier.run)
+    for key in (order.key + "-again" * sent for sent in range(MOST_SENDS)):
+        with budget.claiming(key, 1) as earlier:
+            if earlier is None:
+                run = ci.start_job(order, dispatch)
+                budget.note(key, 1, run)
+                return run
+        if time.time() < earlier.at + LISTING_DELAY.total_seconds():
+            if earlier.run is None:
+                raise Temporary(f"The run of {order.job} at {order.sha[:7]} is not listed yet")
+            return ci.get_run(earlier.run)
+        if earlier.run is not None:
+            break
+    raise Refused(f"The run of {dispatch.workflow} cannot be found again: its title must show the key")
 
 
 def rerun_once(ci: CiProvider, budget: Budget, run: Run, jobs: list[Job]) -> None:
@@ -91,15 +97,6 @@ def rerun_once(ci: CiProvider, budget: Budget, run: Run, jobs: list[Job]) -> Non
     with budget.claiming(key, len(jobs)) as earlier:
         if not (ci.rerun(run, jobs[0] if len(jobs) == 1 else None) or earlier):
             budget.note(key, 0)
-
-
-def _is_old(start: Start) -> bool:
-    return time.time() >= start.at + LISTING_DELAY.total_seconds()
-
-
-def _has_lapsed(start: Start) -> bool:
-    """Its request was lost, or its run is too old to be found and used."""
-    return _is_old(start) if start.run is None else time.time() > start.at + 2 * DAY
 
 
 def _check_order(forge: Forge, order: JobOrder, branch: str) -> None:

@@ -61,3 +61,10 @@ def test_called_and_following_workflows_count():
     assert "secrets" in hazard(caller + "    secrets: inherit\n", called=UNIT)
     assert "environment" in hazard(caller, called=UNIT + "    environment: live\n")
     assert "ship.yml` starts when it ends" in hazard(READ + UNIT, ship=READ + FOLLOWER % "make deploy")
+
+
+def test_a_workflow_that_follows_a_harmless_follower_counts():
+    ship = READ + (FOLLOWER % "make deploy").replace("[CI]", "[Slow]")
+    slow = "name: Slow\n" + READ + (FOLLOWER % "make check").replace("[CI]", "[CI, Slow]")
+    assert hazard(READ + UNIT, ship=ship) == hazard(READ + UNIT, slow=slow) == ""
+    assert "ship.yml` starts when it ends" in hazard(READ + UNIT, slow=slow, ship=ship)

@@ -156,6 +156,16 @@ def test_a_control_of_some_tests_does_not_explain_the_jobs_other_errors():
     assert pull(control(failure()), whole, reading={"error_lines": lines}).verdict()[0] == "unlikely"
 
 
+def test_a_test_that_fails_alone_where_the_bases_whole_job_passed_may_need_the_tests_before_it():
+    scene = pull(control(failure()), seen=[base_run()], facts={"isolated": True})
+    assert scene.verdict() == ("possibly", Kind.VAGUE_BASE_FAILURE) and "run alone" in why(scene)
+    assert [(each.kind, each.tests) for each in scene.report().experiments[1:]] == [("control", [])]
+    whole = control(failure(), 0.6, tests=())
+    assert pull(control(failure()), whole, seen=[base_run()]).verdict() == ("unlikely", Kind.CONTROL_FAILED)
+    logs = {base_run().job_id: LogReading(outcome="passed", image="old")}
+    assert pull(control(failure(), image="new"), seen=[base_run()], logs=logs).verdict()[0] == "unlikely"
+
+
 def test_a_control_clears_only_the_tests_that_failed_in_it():
     both = failure(tests=[TEST, "tests/test_cache.py::test_fill"])
     assert pull(control(failure(), tests=both.tests), fails=both).verdict()[0] == "possibly"

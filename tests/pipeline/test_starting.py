@@ -69,6 +69,31 @@ def test_a_start_whose_answer_was_lost_is_not_sent_again_while_it_may_yet_be_lis
     assert start(order).id == repo.runs[0].id
 
 
+def test_runs_that_are_never_found_are_each_charged_and_soon_given_up(fake_github, repo, start, monkeypatch):
+    fake_github.dispatch_details, repo.run_names[".github/workflows/control.yml"] = False, "Control"
+    monkeypatch.setattr(starting, "LISTING_DELAY", timedelta(0))
+    order = JobOrder(repo.tip(), "CI", "unit")
+    for limit, error in [
+        (1, "appeared"),
+        (1, "jobs_per_day"),
+        (9, "appeared"),
+        (9, "appeared"),
+        (9, "must show"),
+    ]:
+        with pytest.raises((Temporary, Refused), match=error):
+            start(order, jobs_per_day=limit)
+    assert len(repo.runs) == 3
+
+
+def test_a_run_that_cannot_be_read_after_its_start_is_still_charged(fake_github, repo, start):
+    order = JobOrder(repo.tip(), "CI", "unit")
+    fake_github.fail(r"GET .*/actions/runs/\d+$", 403)
+    with pytest.raises(Temporary):
+        start(order)
+    with pytest.raises(Refused, match="jobs_per_day"):
+        start(replace(order, number=2), jobs_per_day=1)
+
+
 def test_only_the_base_branchs_commits_and_plain_names_are_dispatched(fake_github, repo, start):
     pull = repo.pull(None, {"a.py": "@@ -1 +1 @@\n-a\n+b"}, fork=True)
     for order in [

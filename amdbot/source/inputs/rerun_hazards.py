@@ -35,11 +35,13 @@ def rerun_hazard(tree: Tree, newest: Tree, run: Run, job_name: str) -> str:
 
 
 def _of_followers(workflows: Workflows, tree: Tree, run: Run) -> list[str]:
+    """Of the workflows that start when the run ends, and of those that start when they end."""
     hazards = []
-    for path in filter(is_workflow, tree.paths):
-        trigger = table(workflows.document(path).get("on")).get("workflow_run")
-        names = list(strings_in(table(trigger).get("workflows")))
-        if run.workflow in names or any(re.search(r"[*?+\[!]", name) for name in names):
+    ended, idle = [run.workflow], list(filter(is_workflow, tree.paths))
+    for name in ended:
+        for path in [path for path in idle if _follows(workflows.document(path), name)]:
+            idle.remove(path)
+            ended.append(str(workflows.document(path).get("name", path)))
             hazards += [
                 f"{code(path)} starts when it ends, and {hazard}"
                 for chain in workflows.chains(path)
@@ -47,6 +49,12 @@ def _of_followers(workflows: Workflows, tree: Tree, run: Run) -> list[str]:
                 and (hazard := _of_chain(workflows, chain, may_cancel=False))
             ]
     return hazards
+
+
+def _follows(document: dict[str, Any], workflow: str) -> bool:
+    trigger = table(document.get("on")).get("workflow_run")
+    names = strings_in(table(trigger).get("workflows"))
+    return any(name.lower() == workflow.lower() or re.search(r"[*?+\[!]", name) for name in names)
 
 
 def _is_amdbot(workflows: Workflows, key: JobKey) -> bool:

@@ -81,8 +81,8 @@ def _next_for(weighing: Weighing, failure: JudgedFailure, trials: Trials) -> lis
         if Kind.CONTROL_PASSED not in kinds:
             return []
     control = repeat = None
-    if _lacks_a_control(weighing):
-        control = _control(weighing, trials, whole=weighing.needs_whole_job)
+    if weighing.may_fail_only_alone or _lacks_a_control(weighing):
+        control = _control(weighing, trials, whole=weighing.may_fail_only_alone or weighing.needs_whole_job)
     if _lacks_a_repeat(weighing, control):
         repeat = _unless_refused(_repeat(weighing), trials)
     wanted = [each for each in (control, repeat) if each]

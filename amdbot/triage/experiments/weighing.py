@@ -102,7 +102,21 @@ class Weighing:
 
     @property
     def clears(self) -> bool:
-        return bool(self.streak) and self.streak[0].is_experiment and not self.may_be_luck
+        is_sure = not (self.may_be_luck or self.may_fail_only_alone)
+        return bool(self.streak) and self.streak[0].is_experiment and is_sure
+
+    @cached_property
+    def may_fail_only_alone(self) -> bool:
+        """The base's whole job passed. The test may need earlier ones, which the change may have removed."""
+        controls, streak = self.case.controls, self.streak
+        if not all(r.is_partial for r in streak) or controls.same(controls.on_base + controls.on_other_prs):
+            return False
+        passes = [r.reading for r in self.results if r.shown == "passed" and not r.is_partial]
+        return any(
+            not (alone.reading and whole and self._difference(alone.reading, whole))
+            for alone in streak[:1]
+            for whole in passes
+        )
 
     # Without the change it passes.
 

@@ -25,9 +25,8 @@ def experiments_show(case: Case) -> Reason | None:
         kind = Kind.CONTROL_PASSED if latest.dispatched else Kind.INCONCLUSIVE
         return _cite(kind, f"It passed at {base}, but {flaw}", latest)
     if latest and latest.shown == "same" and latest.dispatched:
-        return _cite(
-            Kind.VAGUE_BASE_FAILURE, f"It failed the same way at {base}, but that may be luck", latest
-        )
+        doubt = "only when run alone" if weighing.may_fail_only_alone else "that may be luck"
+        return _cite(Kind.VAGUE_BASE_FAILURE, f"It failed the same way at {base}, but {doubt}", latest)
     if spoilt := next((result for result in weighing.results if result.dispatched and result.why), None):
         return _cite(Kind.INCONCLUSIVE, f"The control at {base} decides nothing: {spoilt.why}", spoilt)
     return None

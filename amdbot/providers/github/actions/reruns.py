@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from urllib.parse import quote
 
 from amdbot.model import Id, Job, Run
-from amdbot.providers.errors import RateLimited, Refused, RunInProgress, Temporary, unless_missing
+from amdbot.providers.errors import RateLimited, Refused, RunInProgress, Temporary
 from amdbot.providers.github import values
 from amdbot.providers.github.actions.runs import get_run, list_runs
 from amdbot.providers.github.client import Client
@@ -96,10 +97,10 @@ def dispatch_unless(
     # A new run takes a moment to show, and older servers do not name it.
     for wait in (0, *DISPATCH_WAITS):
         time.sleep(wait)
-        if run := (
-            unless_missing(lambda: get_run(github, details["workflow_run_id"])) if details else started()
-        ):
-            return run
+        # To the caller, either error would mean that nothing was started.
+        with suppress(Refused, RateLimited):
+            if run := get_run(github, details["workflow_run_id"]) if details else started():
+                return run
     raise Temporary(f"No run of {workflow} has appeared yet. Try again later", retry_after=10)
 
 
