@@ -1,6 +1,6 @@
 """What people have told the bot about failures: known issues, and disputed verdicts."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from amdbot.model.base import Value
@@ -49,6 +49,10 @@ class KnownIssue(Override):
 
     def in_force(self, now: datetime) -> bool:
         return self.ending is None and now < self.expires_at
+
+    def within(self, days: int) -> "KnownIssue":
+        """The profile may allow fewer days than when it was recorded."""
+        return self.model_copy(update={"expires_at": min(self.expires_at, self.at + timedelta(days=days))})
 
 
 class Dispute(Override):

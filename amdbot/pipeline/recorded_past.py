@@ -100,8 +100,17 @@ class RecordedPast(Past):
         return {
             job_id: self._not_before_change(sha, evidence.readings[job_id])
             for job_id, sha in found.items()
-            if sha
+            if sha and not self._holds_part_of_change(sha)
         }
+
+    def _holds_part_of_change(self, sha: str) -> bool:
+        """A stacked PR was tested on its lower commits, which become its own when it is moved to main."""
+        pr, change = self._snapshot.pr, self._snapshot.change
+        listed = (run.sha for runs in self._listings.values() for run in runs)
+        if not (pr and pr.open and change and len(change.commits) > 1) or sha in {change.base_sha, *listed}:
+            return False
+        since = self._compare(sha, self._snapshot.sha or pr.head_sha)
+        return since is not None and any(commit.sha == since.base_sha for commit in change.commits)
 
     def _not_before_change(self, sha: str, reading: LogReading) -> str:
         """A commit taken from a list of runs can be older than where the change starts, and lack a fix."""

@@ -1,6 +1,7 @@
 """Applies what people said: a known issue clears an open failure, and a dispute withdraws a clearance."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from amdbot.model import Failure, JudgedFailure, Kind, KnownIssue, LogReading, Reason, TestId
 from amdbot.prose import code, listing
@@ -12,7 +13,8 @@ from amdbot.triage.doubts import remedy
 def known_issue(case: Case, reasons: list[Reason]) -> Reason | None:
     """`KNOWN_ISSUE` if one covers each failing test, else why the nearest does not. None if none is near."""
     platform, tests = case.profile.platform(case.job.name), case.failure.tests
-    near = [k for k in case.evidence.history.known_issues if k.platform == platform and k.test in tests]
+    recorded = (known.within(case.profile.bot.known_days) for known in case.evidence.history.known_issues)
+    near = [known for known in recorded if known.platform == platform and known.test in tests]
     if not near:
         return None
     misfits = {known.key: _misfit(case, known, reasons) for known in near}
@@ -49,6 +51,9 @@ def why_touched(case: Case, reasons: list[Reason]) -> str | None:
         return f"it cannot be shown that {case.changer} leaves the failing code alone"
     files = [*case.facts.test_files, *(hit.path for hit in case.facts.frames)]
     files += [*(call.path for call in case.facts.calls), *(item.path for item in case.job_facts.inputs)]
+    # A test gets the fixtures and hooks of these without naming them.
+    folders = (folder for path in case.facts.test_files for folder in PurePosixPath(path).parents)
+    files += [str(folder / "conftest.py") for folder in folders]
     if touched := [path for path in files if path in case.edits]:
         return f"{case.changer} touches {listing(touched)}"
     links = [reason for reason in reasons if reason.points == "at_pr" and reason.kind != Kind.REACHES]
@@ -82,6 +87,8 @@ def compare_with(case: Case, known: KnownIssue) -> Comparison:
 
 
 def _misfit(case: Case, known: KnownIssue, reasons: list[Reason]) -> str | None:
+    if not case.profile.bot.known_days:
+        return "the profile allows none"
     if not known.in_force(case.evidence.snapshot.taken_at):
         return {
             "closed": "it was closed. If that was a fix, merge the base branch",
@@ -89,8 +96,6 @@ def _misfit(case: Case, known: KnownIssue, reasons: list[Reason]) -> str | None:
             "renewed": "it was replaced",
             None: f"it expired on {known.expires_at:%Y-%m-%d}",
         }[known.ending]
-    if not case.profile.bot.known_days:
-        return "the profile allows none"
     if known.issue in case.evidence.history.named_issues:
         return f"{case.changer} says that it fixes the issue, and so answers for the test"
     if why := why_too_vague(case.failure, case.evidence.readings[case.job.id]) or why_touched(case, reasons):

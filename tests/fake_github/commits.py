@@ -1,11 +1,16 @@
 """A repository's commits: made up in memory, or read from a real git directory."""
 
 import hashlib
+import re
 import subprocess
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 
 GIT_STATUS = {"A": "added", "D": "removed", "R": "renamed"}
+_FIXED = re.compile(r"blob|[0-9a-f]{40}(?:\.\.[0-9a-f]{40}|\^!|:.*)?")
+_ANSWERS = {}
+"""What git has said of commits that were given in full, and so cannot change."""
 
 
 @dataclass
@@ -76,7 +81,12 @@ class Commits:
     def _git(self, *arguments):
         if self.git is None:
             return None
+        if (key := (self.git, *arguments)) in _ANSWERS:
+            return _ANSWERS[key]
         done = subprocess.run(["git", "-C", self.git, *arguments], capture_output=True)
+        revisions = [word for word in takewhile("--".__ne__, arguments[1:]) if not word.startswith("-")]
+        if not done.returncode and all(map(_FIXED.fullmatch, revisions)):
+            _ANSWERS[key] = done.stdout
         return None if done.returncode else done.stdout
 
     def _git_log(self, *arguments):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from functools import cache
 
 import pytest
 
@@ -14,22 +15,34 @@ from tests.service.scenes import WRITER, replies, reports
 from tests.triage.test_overrides import BARE_TIMEOUT, FLAKE, TWO_TESTS
 
 CLOCK = "def tick(n):\n    return n + 1\n"
-ELSEWHERE = {"pkg/clock.py": CLOCK.replace("1", "2")}
+EDITS = {
+    "elsewhere": {"pkg/clock.py": CLOCK.replace("1", "2")},
+    "failing": {"pkg/cache.py": CACHE.replace("0]", "1]")},
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("known") / "project")
+    tests = f"{TEST}\n\ndef test_fill():\n    assert evict([1, 2]) == [2]\n"
+    project.base = project.commit({"pkg/clock.py": CLOCK, "tests/test_cache.py": tests})
+    return project
+
+
+@cache
+def head(project, number, edit):
+    return project.branch(f"change-{number}-{edit}", EDITS[edit] | {"README.md": str(number)})
 
 
 class World:
-    def __init__(self, bot, folder):
-        self.bot, self.project = bot, Project(folder)
-        tests = f"{TEST}\n\ndef test_fill():\n    assert evict([1, 2]) == [2]\n"
-        self.project.commit(
-            {"pkg/clock.py": CLOCK, "tests/test_cache.py": tests, ".github/amdbot.toml": PROFILE}
-        )
-        self.repo = bot.fake.repo(git=folder)
-        self.issue, self._heads = self.repo.issue(title="test_evict is flaky"), {}
+    def __init__(self, bot, project):
+        self.bot, self.project, bot.fake.validate = bot, project, False
+        self.repo = bot.fake.repo(git=project.folder, contents={".github/amdbot.toml": PROFILE})
+        self.repo.commits.branches["main"] = project.base
+        self.issue = self.repo.issue(title="test_evict is flaky")
 
-    def pull(self, output=FLAKE, files=ELSEWHERE, **fields):
-        name = f"change-{len(self.repo.issues)}"
-        pull = self.repo.pull(None, head_sha=self.project.branch(name, files | {"README.md": name}), **fields)
+    def pull(self, output=FLAKE, edit="elsewhere", **fields):
+        pull = self.repo.pull(None, head_sha=head(self.project, len(self.repo.issues), edit), **fields)
         pull.run("CI").job("unit", "failure", log=actions_log(output))
         return pull
 
@@ -45,15 +58,17 @@ class World:
 
 
 @pytest.fixture
-def world(bot, tmp_path):
-    return World(bot, tmp_path / "project")
+def world(bot, project):
+    return World(bot, project)
 
 
 def test_it_clears_the_same_failure_on_other_prs_until_it_is_withdrawn(world, amdbot):
     first, second = world.pull(), world.pull()
+    world.bot.fake.validate = True
     assert world.verdict(second)[0] == "possibly" and state_of(second) == "failure"
     assert "write access" in world.known(first, by=first.author)
     assert "The merge gate is open" in world.known(first) and "known issue" in reports(first)[0].body
+    world.bot.fake.validate = False
     world.bot.time_passes()
     assert (state_of(first), state_of(second)) == ("success", "success")
 
@@ -72,10 +87,7 @@ def test_it_clears_the_same_failure_on_other_prs_until_it_is_withdrawn(world, am
 
 def test_a_pr_that_touches_the_failing_code_or_fixes_the_issue_answers_for_the_test(world):
     world.known(world.pull())
-    touching, fixing = (
-        world.pull(files={"pkg/cache.py": CACHE.replace("0]", "1]")}),
-        world.pull(body="Fixes #1"),
-    )
+    touching, fixing = world.pull(edit="failing"), world.pull(body="Fixes #1")
     for pull, words in ((touching, "touches `pkg/cache.py`"), (fixing, "answers for the test")):
         assert words in world.verdict(pull)[1] and state_of(pull) == "failure"
     assert "may be this PR's own" in world.known(touching)

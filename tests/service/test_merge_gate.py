@@ -1,6 +1,6 @@
 """The merge gate opens only for complete CI with every red row cleared, and fails closed."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -8,7 +8,7 @@ from amdbot.model import GATE_CHECK
 from amdbot.service.bot import gate_sweep
 from amdbot.service.doctor import examine
 from amdbot.service.settings import BotSettings
-from amdbot.service.tasks import ChecksChanged, RepoRef
+from amdbot.service.tasks import ChecksChanged, Refresh, RepoRef
 from tests.fake_github.accounts import EVERYTHING
 from tests.service.gate import DOCS, PASS, PROFILE, cleared_pull, gated, judge, said, state_of, swept
 from tests.service.scenes import LOGS, PATCH, WRITER, finish, red_pull, replies, reports
@@ -18,6 +18,7 @@ from tests.service.test_polling import started
 
 @pytest.fixture
 def repo(fake_github):
+    fake_github.validate = False  # The first two tests hold the gate's requests to GitHub's schemas.
     return gated(fake_github)
 
 
@@ -27,6 +28,7 @@ def green_pull(repo):
 
 
 def test_it_opens_for_cleared_failures_though_it_is_required_and_pending_itself(bot, repo):
+    bot.fake.validate = True
     pull, run = cleared_pull(repo)
     repo.required_checks = repo.ruleset_checks = [GATE_CHECK]
     repo.statuses[pull.head_sha, GATE_CHECK] = "pending"
@@ -39,6 +41,7 @@ def test_it_opens_for_cleared_failures_though_it_is_required_and_pending_itself(
 
 
 def test_it_waits_for_ci_that_never_started_and_fails_with_words_that_github_takes(bot, repo):
+    bot.fake.validate = True
     pull = repo.pull(None, PATCH, fork=True)
     labels = pull.run("Labels", event="pull_request_target").job("label", log=PASS).run
     assert judge(bot, labels) == "pending" and said(repo) == "CI has run no job on this commit"
@@ -51,8 +54,10 @@ def test_another_services_check_counts_unless_the_profile_ignores_it(bot, repo):
     repo.statuses[pull.head_sha, "codecov/patch"] = "failure"
     assert judge(bot, run) == "failure" and "codecov/patch" in said(repo)
     repo.contents[".github/amdbot.toml"] = PROFILE + 'ignore = ["codecov", "docs.yml"]'
-    pull.run("Docs").job("preview", "in_progress")
+    preview = pull.run("Docs").job("preview", "in_progress")
     assert judge(bot, run) == "success"
+    preview.finish("failure")
+    assert swept(repo) == [] and state_of(pull) == "success"
     repo.statuses[pull.head_sha, "ci/circleci: build"] = "pending"
     bot.work([ChecksChanged(place=RepoRef(repo=repo.name), sha=pull.head_sha)])
     assert state_of(pull) == "pending"
@@ -97,7 +102,6 @@ def test_a_rerun_shuts_it_and_a_stale_list_does_not_open_it(bot, fake_github, re
 def test_the_start_of_a_run_that_is_told_after_its_end_does_not_leave_it_shut(bot, fake_github, repo):
     pull = repo.pull(None, DOCS)
     run = pull.run("CI").job("unit", "in_progress").run
-    fake_github.validate = False  # The fake's run lacks fields that only this event has.
     start = fake_github.webhooks.run_event(run, "in_progress")
     bot.deliver(start)
     assert state_of(pull) == "pending"
@@ -109,17 +113,17 @@ def test_the_start_of_a_run_that_is_told_after_its_end_does_not_leave_it_shut(bo
     assert state_of(pull) == "success"
 
 
-@pytest.mark.parametrize("route", ["/logs$", r"GET .*/pulls/\d+$", "GET .*/comments"])
-def test_an_outage_shuts_it_without_turning_it_red(bot, fake_github, repo, route):
+def test_an_outage_shuts_it_without_turning_it_red(bot, fake_github, repo):
     pull, run = cleared_pull(repo)
     assert judge(bot, run) == "success"
-    late = pull.run("Late").job("calendar", "failure", log=LOGS["calendar"]).run
-    outage = fake_github.fail(route, 502, times=None)
-    assert judge(bot, late) == "pending"
-    fake_github.faults.planned.remove(outage)
-    bot.time_passes()
-    bot.time_passes()
-    assert state_of(pull) == "success"
+    for number, route in enumerate(["/logs$", r"GET .*/pulls/\d+$", "GET .*/comments"]):
+        late = pull.run(f"Late {number}").job("calendar", "failure", log=LOGS["calendar"]).run
+        outage = fake_github.fail(route, 502, times=None)
+        assert judge(bot, late) == "pending", route
+        fake_github.faults.planned.remove(outage)
+        bot.time_passes()
+        bot.time_passes()
+        assert state_of(pull) == "success", route
 
 
 def test_the_merge_queues_commit_has_a_gate_of_its_own(bot, repo):
@@ -148,6 +152,37 @@ def test_a_clearance_against_one_base_does_not_open_it_for_another(bot, repo):
     assert judge(bot, run) == "failure" and "another base branch" in said(repo)
     twin.state, twin.closed_at = "closed", run.created_at
     assert judge(bot, run) == "success"
+
+
+def test_a_stack_that_is_moved_to_main_is_not_cleared_by_its_own_lower_commits(bot, repo):
+    lower = repo.pull(None, {"pkg/limits.json": "@@ -1 +1 @@\n-1\n+0"})
+    upper = repo.pull(None, DOCS, base_branch=lower.branch, base_sha=lower.head_sha)
+    repo.commits.branches[lower.branch] = lower.push({"NEWS.md": "@@ -0,0 +1 @@\n+Limits"})
+    judge(bot, lower.run("CI").job("unit", "failure", log=LOGS["unit"]).run)
+    merge = "##[group]Run actions/checkout@v5\n"
+    merge += f"HEAD is now at 1234567 Merge {upper.head_sha} into {lower.head_sha}\n"
+    run = upper.run("CI").job("unit", "failure", log=merge + LOGS["unit"]).run
+    assert judge(bot, run) == "success"
+    upper.base_branch, upper.base_sha = "main", repo.tip()
+    assert judge(bot, run) == "failure" and "not cleared" in said(repo)
+
+
+def test_a_second_pr_of_the_same_commit_does_not_undo_a_dispute(bot, repo):
+    pull, _ = cleared_pull(repo)
+    bot.ask(pull, "@amd-bot wrong clock")
+    twin = repo.pull(None, head_sha=pull.head_sha, branch="twin")
+    twin.run("CI").job("clock", "failure", log=LOGS["clock"])
+    bot.ask(twin, "@amd-bot ci-status")
+    assert state_of(pull) == "failure" and "dispute" in said(repo)
+
+
+def test_it_is_shut_though_history_knows_only_an_older_head(bot, repo):
+    pull, run = green_pull(repo)
+    judge(bot, run)
+    repo.statuses[pull.push(PATCH), GATE_CHECK] = "success"
+    bot.fake.fail("GET .*/comments", 502, times=None)
+    bot.work([Refresh(place=RepoRef(repo=repo.name), pr=pull.number, as_of=datetime.now(UTC))])
+    assert state_of(pull) == "pending"
 
 
 def test_a_token_that_may_not_post_it_is_named(bot, fake_github, repo, monkeypatch):

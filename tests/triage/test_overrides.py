@@ -64,9 +64,11 @@ NOT_COVERED = {
     "a general error": ({"output": BARE_TIMEOUT, "tied": BARE_TIMEOUT}, "too general"),
     "another platform": ({"name": "unit-arm"}, ""),
     "expired": ({"known": {"expires_at": NOW}}, "it expired"),
+    "older than the profile now allows": ({"known": {"at": NOW - timedelta(days=20)}}, "it expired"),
     "closed": ({"known": {"ending": "closed"}}, "merge the base branch"),
     "switched off": ({"scene": {"profile": Profile(bot={"known_days": 0})}}, "allows none"),
     "its test's file": ({"edit": Edit(path=TEST.partition("::")[0], role="test")}, "touches `tests/"),
+    "its fixtures": ({"edit": Edit(path="conftest.py")}, "touches `conftest.py`"),
     "a file of its traceback": (
         {"edit": CODE, "facts": {"frames": [FrameHit(path=CODE.path, within="file")]}}, "touches `pkg/cache",
     ),

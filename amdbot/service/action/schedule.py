@@ -8,7 +8,7 @@ from amdbot.pipeline.posting import text_of
 from amdbot.pipeline.stamps import read_stamp
 from amdbot.providers.github import GitHub, connect
 from amdbot.render.wording import EXPERIMENTS_GOING
-from amdbot.service.bot.gate_sweep import has_run_since
+from amdbot.service.bot.gate_sweep import runs_since
 from amdbot.service.bot.session import Session
 from amdbot.service.settings import BotSettings
 from amdbot.service.tasks import Refresh, RepoRef
@@ -43,6 +43,6 @@ def _is_stale(github: GitHub, pr: int, sha: str) -> bool:
     if (report := github.find_report(pr)) is None:
         return False
     # A control is a run of the base branch, whose end names no PR.
-    return f"#### {EXPERIMENTS_GOING}" in report.body or has_run_since(
-        github, sha, read_stamp(text_of(report))[0].time
+    return f"#### {EXPERIMENTS_GOING}" in report.body or any(
+        run.status == "completed" for run in runs_since(github, sha, read_stamp(text_of(report))[0].time)
     )

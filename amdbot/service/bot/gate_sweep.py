@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from amdbot.history import History
 from amdbot.history.verdicts import PostedGate
+from amdbot.model import Run
 from amdbot.pipeline.known_issues import with_issue_states
 from amdbot.pipeline.record import open_history
 from amdbot.providers.github import GitHub
@@ -35,7 +36,7 @@ def sweep(session: Session, ref: RepoRef) -> list[Refresh]:
         last = posted.get(number)
         if last is None or last.gates[0].sha != pull["head"]["sha"]:
             due.append(number)
-        elif why := _what_changed(github, pull, last):
+        elif why := _what_changed(session, pull, last):
             merge_gate.shut(session, number, "pending", why)
             due.insert(0, number)
     waiting = [last for last in posted.values() if _has_waited(last, now)]
@@ -43,14 +44,14 @@ def sweep(session: Session, ref: RepoRef) -> list[Refresh]:
     return [Refresh(place=ref, pr=pr, as_of=now) for pr in list(dict.fromkeys(due))[:MOST_REFRESHES]]
 
 
-def has_run_since(github: GitHub, sha: str, looked: datetime, *, or_going: bool = False) -> bool:
-    """A run of the commit has ended since then."""
+def runs_since(github: GitHub, sha: str, looked: datetime) -> list[Run]:
+    """The commit's CI runs that have started or ended since then."""
     since = looked.replace(microsecond=0)  # GitHub's times are in whole seconds.
-    return any(
-        run["event"] in CI_EVENTS and datetime.fromisoformat(run["updated_at"]) >= since
+    return [
+        github.parse_run(run)
         for run in github.items("actions/runs", "workflow_runs", head_sha=sha)
-        if or_going or run["status"] == "completed"
-    )
+        if run["event"] in CI_EVENTS and datetime.fromisoformat(run["updated_at"]) >= since
+    ]
 
 
 def _shut_for_known_issues(session: Session, history: History) -> Iterator[int]:
@@ -58,9 +59,8 @@ def _shut_for_known_issues(session: Session, history: History) -> Iterator[int]:
     known = [each for each in history.overrides.known_issues() if each.in_force(now)]
     states = with_issue_states(session.forge, known, now)
     history.overrides.save(states.known_issues)
-    in_force = {
-        each.key for each in states.known_issues if each.in_force(now) and session.profile.bot.known_days
-    }
+    days = session.profile.bot.known_days
+    in_force = {each.key for each in states.known_issues if each.within(days).in_force(now)}
     for pr, last in history.verdicts.gates().items():
         if any(gate.state == "success" and not in_force.issuperset(gate.known_issues) for gate in last.gates):
             merge_gate.shut(session, pr, "pending", "A known issue that it relied on may have ended")
@@ -80,11 +80,12 @@ def _open_pulls(github: GitHub, history: History) -> dict[int, Json]:
     return {pull["number"]: pull for pull in listed if pull["state"] == "open"}
 
 
-def _what_changed(github: GitHub, pull: Json, last: PostedGate) -> str | None:
+def _what_changed(session: Session, pull: Json, last: PostedGate) -> str | None:
     if pull["base"]["ref"] != last.base_branch:
         return "The PR has another base branch, and is being judged"
     head = last.gates[0]
-    has_run = has_run_since(github, head.sha, last.at, or_going=head.state == "success")
+    runs = [run for run in runs_since(session.github, head.sha, last.at) if merge_gate.counts(session, run)]
+    has_run = any(run.status == "completed" or head.state == "success" for run in runs)
     return "CI has run again, and is being judged" if has_run else None
 
 

@@ -58,10 +58,16 @@ def _unless_shared(session: Session, triage: Triage, pull: PullRequest, gate: Me
     """A status is the commit's. What one base branch clears, such as a stack's lower PR, another may not."""
     if gate.state != "success" or gate.sha != pull.head_sha or triage.report.verdict == "green":
         return gate
-    if others := pulls_with_other_bases(session.github, pull):
+    with open_history(session.settings, session.forge.repo) as history:
+        twins = {pr for pr, last in history.verdicts.gates().items() if last.gates[0].sha == gate.sha}
+        disputes = [each for pr in twins - {pull.number} for each in history.overrides.disputes(pr)]
+    if disputed := [each.pr for each in disputes if each.related == "unlikely" and each.ended_at is None]:
+        text = f"PR {disputed[0]} has the same commit, and a clearance is disputed there"
+    elif others := pulls_with_other_bases(session.github, pull):
         text = f"PR {others[0]} has the same commit and another base branch, so no clearance holds for both"
-        return MergeGate(sha=gate.sha, state="failure", text=text)
-    return gate
+    else:
+        return gate
+    return MergeGate(sha=gate.sha, state="failure", text=text)
 
 
 def _post_one(session: Session, triage: Triage, gate: MergeGate, url: str, *, held: bool) -> MergeGate:
@@ -88,10 +94,10 @@ def _is_still_so(session: Session, triage: Triage, gate: MergeGate, standing: Ga
     if not in_force.issuperset(gate.known_issues):
         return False
     own = (run for run in snapshot.runs if run.sha == gate.sha and not run.external)
-    seen = {run.id: run for run in own if _counts(session, run)}
+    seen = {run.id: run for run in own if counts(session, run)}
     newest = max((run.created_at for run in seen.values() if run.created_at), default=None)
     listed = session.ci.list_runs(sha=gate.sha, created_after=newest, limit=MOST_RUNS)
-    if any(run.status != "completed" and run.event in CI_EVENTS and _counts(session, run) for run in listed):
+    if any(run.status != "completed" and run.event in CI_EVENTS and counts(session, run) for run in listed):
         return False
     now = concurrently(session.ci.get_run, list(seen))
     return all((run.attempt, run.status) == (seen[run.id].attempt, "completed") for run in now)
@@ -110,8 +116,11 @@ def shut(session: Session, pr: int, state: GateState, text: str) -> None:
             for gate in last.gates:
                 shut_commit(session, gate.sha, state, text)
             history.verdicts.save_gate(last.model_copy(update={"gates": gates, "since": now}))
-    if not last and is_on(session):
-        shut_commit(session, session.forge.get_pull(pr).head_sha, state, text)
+    # History may be older than the last status, as after a kill or with an Action's old artifact.
+    if is_on(session):
+        head = session.forge.get_pull(pr).head_sha
+        if not (last and last.gates[0].sha == head):
+            shut_commit(session, head, state, text)
 
 
 def shut_commit(session: Session, sha: str, state: GateState, text: str) -> None:
@@ -185,12 +194,12 @@ def shut_during(session: Session, run: Run, *, again: bool) -> int | None:
 
 def _may_shut(session: Session, run: Run) -> bool:
     """Not the default branch's run: a merge queue's commit keeps its status when it becomes the tip."""
-    if not (is_on(session) and _counts(session, run)):
+    if not (is_on(session) and counts(session, run)):
         return False
     return (
         run.event not in (*BRANCH_EVENTS, "workflow_dispatch") or run.branch != session.forge.default_branch()
     )
 
 
-def _counts(session: Session, run: Run) -> bool:
+def counts(session: Session, run: Run) -> bool:
     return not session.profile.merge_gate.ignores(run.workflow, run.workflow_path)
