@@ -156,9 +156,11 @@ class Bisector:
 
     def _conclude(self, found: Break, state: Bisection, step: search.Step) -> Bisection:
         state = concluded(state, step, found.runs)
-        lasting = state.state == "flake" and found.runs >= search.MANY_RUNS
-        if lasting and not state.whole_job and self._dispatch(state.workflow, state.job).whole_job:
-            # A test that keeps failing on the branch and passes alone may need the tests before it.
+        # The tests before it may be what makes a test fail, or what makes it pass.
+        passes_alone = state.state == "flake" and found.runs >= search.MANY_RUNS
+        fails_alone = state.state == "environment" and not any(probe.changes for probe in state.probes)
+        can_widen = not state.whole_job and self._dispatch(state.workflow, state.job).whole_job
+        if (passes_alone or fails_alone) and can_widen:
             return _started_over(state).model_copy(update={"state": "running", "whole_job": True})
         if (culprit := state.culprit) is None:
             return state

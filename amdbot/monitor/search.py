@@ -8,7 +8,7 @@ and the environment changed; n + 1 says that none is broken, and the failure was
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, dropwhile, pairwise, product
 from typing import Literal, NamedTuple
 
 from amdbot.config import knowledge
@@ -64,7 +64,16 @@ def next_step(before: Sequence[float], results: Results) -> Step:
     # However sure the odds are, an answer needs its proof: a failure at it, and a pass just before.
     proof: Results = [(answers[-1], "failed"), (answers[0] - 1, "passed")]
     missing = (at for at, outcome in proof if at in positions and not counts[at, outcome])
-    return Step(answers, confidence, next(missing, None))
+    return Step(answers, confidence, next(missing, _after_an_outage(answers, results, positions)))
+
+
+def _after_an_outage(answers: range, results: Results, positions: range) -> int | None:
+    """The culprit, to be run again if no failure has followed a pass: an outage's end would look the same."""
+    last = answers[-1]
+    since_a_pass = dropwhile(lambda result: result[1] != "passed", results)
+    is_proven = any(at >= last and outcome == "failed" for at, outcome in since_a_pass)
+    is_testable = results.count((last, "inconclusive")) < TRIES
+    return last if answers[0] > 0 and last in positions and is_testable and not is_proven else None
 
 
 def _beliefs(before: Sequence[float], results: Results) -> list[_Belief]:

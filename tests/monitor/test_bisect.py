@@ -86,6 +86,13 @@ def test_a_lasting_failure_that_passes_alone_is_sought_with_the_whole_job(fake_g
     assert search.whole_job and search.culprit.sha == broken.shas[5]
 
 
+def test_a_test_that_always_fails_alone_is_no_sign_of_a_changed_environment(fake_github):
+    broken = Broken(fake_github)
+    broken.result = lambda at, job: FAILED if job.run.inputs["tests"] else broken.truth(at, job)
+    search = step()
+    assert search.whole_job and search.culprit.sha == broken.shas[5]
+
+
 @pytest.mark.parametrize(
     ("result", "why"),
     [

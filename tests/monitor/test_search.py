@@ -55,3 +55,10 @@ def test_commits_that_cannot_be_tested_are_skipped_and_widen_the_answer_only_bes
     assert list(search([1] * 8, outcome(7))[0].answers) == [7]
     step, results = search([1] * 8, outcome(4))
     assert list(step.answers) == [3, 4, 5] and results.count((4, "inconclusive")) == 2
+
+
+def test_an_outage_that_ends_during_the_search_makes_no_culprit_of_a_strong_suspect():
+    before, results = prior([90, 1, 1, 1], red_runs=3), [(1, "failed")]
+    while (step := next_step(before, results)).probe is not None:
+        results.append((step.probe, "passed"))
+    assert list(step.answers) == [5]
