@@ -78,6 +78,9 @@ LATER = {
     "a rerun fails": (lambda ci, run: rerun(ci, run, failing={"t": "fp"}), "ungraded", "ungraded"),
     "a rerun skips the test": (lambda ci, run: rerun(ci, run, skipped=["t"]), "ungraded", "ungraded"),
     "a new run passes": (lambda ci, run: ci.pull(7, job(), sha=run.sha), "right", "wrong"),
+    "the head passes unmerged": (
+        lambda ci, run: ci.pull(7, job(), sha=run.sha, event="push"), "ungraded", "ungraded",
+    ),
     "it passes, but is the culprit": (lambda ci, run: (rerun(ci, run), convict(ci)), "wrong", "right"),
     "a push passes": (lambda ci, _: ci.pull(7, job()), "ungraded", "right"),
     "a push passes, and another PR fails": (

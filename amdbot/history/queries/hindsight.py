@@ -18,9 +18,10 @@ Outcome = Literal[
 ]  # fmt: skip
 
 _MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
-_JOB = """SELECT run_id, platform_id, jobs.attempt, name, sha, runs.at
+_JOB = """SELECT run_id, platform_id, jobs.attempt, name, sha, event, runs.at
     FROM jobs JOIN runs ON runs.id = run_id WHERE jobs.id = ?"""
 # The test's own result decides. Without one, the same job must have been green.
+# Another event's run tests other code: a push's is not merged with the base.
 _PASSED_UNCHANGED = """
     SELECT jobs.url FROM runs INDEXED BY runs_by_sha CROSS JOIN jobs INDEXED BY jobs_by_run
     ON run_id = runs.id AND platform_id = :platform_id
@@ -28,7 +29,7 @@ _PASSED_UNCHANGED = """
         (SELECT id FROM tests WHERE platform_id = :platform_id AND name = :test),
         runs.run_kind, runs.at, jobs.id
     )
-    WHERE sha = :sha AND iif(runs.id = :run_id, jobs.attempt > :attempt, runs.at > :at)
+    WHERE (sha, event) = (:sha, :event) AND iif(runs.id = :run_id, jobs.attempt > :attempt, runs.at > :at)
     AND coalesce(outcome = 'passed', name = :name AND result = 'passed') LIMIT 1
 """
 _PASSED = """SELECT url FROM platform_runs INDEXED BY platform_runs_by_run JOIN jobs ON jobs.id = job_id
