@@ -3,6 +3,7 @@
 The pool is loky's: `multiprocessing` would fork a threaded server, or run the calling script a second time.
 """
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +22,9 @@ _SAFE_PATH = "PYTHONSAFEPATH"
 def map_in_processes(function: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
     """In the order given. The workers start at the last item, and this process at the first."""
     with _safe_path():
-        pool = ProcessPoolExecutor(workers, env={_SAFE_PATH: "1"})
+        pool = ProcessPoolExecutor(
+            workers, initializer=gc.set_threshold, initargs=gc.get_threshold(), env={_SAFE_PATH: "1"}
+        )
         futures = [pool.submit(function, item) for item in reversed(items)][::-1]
     with pool:
         try:

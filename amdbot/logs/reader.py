@@ -38,7 +38,7 @@ class LogRequest:
     job: Job | None = None
     passing: Path | LogFile | None = None
     to_compare: bool = True
-    """False saves the time to collect error lines, where only the cause is asked for."""
+    """False, where only the cause is asked for, leaves out error lines, packages and most passed cases."""
 
 
 class LogReader:
@@ -70,7 +70,8 @@ class LogReader:
         try:
             file = one_log(log)
             with file.path.open("rb") as stream:
-                reading = self._read(text := LogText(stream), job, _shapes(passing), to_compare)
+                text = LogText(stream)
+                reading = self._read(text, job, _shapes(passing), to_compare, bool(file.reports))
             return (
                 self.with_reports(reading if text.size else None, file.reports, job)
                 if file.reports
@@ -118,7 +119,9 @@ class LogReader:
     def _read_request(self, request: LogRequest) -> LogReading:
         return self.read(request.log, request.job, request.passing, request.to_compare)
 
-    def _read(self, text: LogText, job: Job | None, passing: frozenset[int], to_compare: bool) -> LogReading:
+    def _read(
+        self, text: LogText, job: Job | None, passing: frozenset[int], to_compare: bool, has_reports: bool
+    ) -> LogReading:
         context = Context(
             text, self._scanner, self._profile, TimeBudget(), passing, to_compare, self._why, self._ranker
         )
@@ -134,14 +137,16 @@ class LogReader:
         return LogReading(
             outcome="failed" if failures else "passed" if passed else "unknown",
             failures=failures,
-            tests=outcomes.test_results(steps, failures, self._profile, anchors.url),
+            tests=outcomes.test_results(
+                steps, failures, self._profile, anchors.url, to_compare or has_reports
+            ),
             measurements=outcomes.measurements(steps, failures),
             signatures=found.signatures,
             error_lines=found.error_lines,
             stopped_early=found.stopped_early,
             checkouts=environment.checkouts(sections),
             image=environment.image(sections),
-            packages=environment.packages(sections, text),
+            packages=environment.packages(sections, text) if to_compare else {},
             tested_nothing=outcomes.tested_nothing(steps),
         )
 

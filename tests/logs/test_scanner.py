@@ -8,7 +8,7 @@ import pytest
 
 from amdbot.config import load_profile
 from amdbot.logs.input.text import LogText, message_of
-from amdbot.logs.rules import scanner
+from amdbot.logs.rules import literals, scanner
 from amdbot.logs.rules.packs import load_rules
 from amdbot.logs.rules.required import required_texts
 from amdbot.logs.rules.rule import TimeBudget
@@ -59,12 +59,13 @@ def scanned(data, chunk_bytes, by=SCANNER):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_it_finds_what_re_finds(seed):
+def test_it_finds_what_re_finds(monkeypatch, seed):
     rng = random.Random(seed)
     data, seen = random_log(rng)
     expected = list(by_re(seen, SCANNER.rules))
     assert len(expected) > 50
     assert scanned(data, 1 << 20, scanner.Scanner(RULES)) == expected, "before Hyperscan takes over"
+    monkeypatch.setattr(literals, "WORTH_COMPILING", 0)
     for chunk_bytes in (rng.randrange(700, 1000), rng.randrange(1000, 9000), 1 << 20):
         assert scanned(data, chunk_bytes) == expected
 
@@ -73,7 +74,8 @@ def test_it_finds_what_re_finds(seed):
 def test_so_it_does_in_the_middle_of_a_huge_log(monkeypatch, seed):
     monkeypatch.setattr(scanner, "HUGE_BYTES", 0)
     monkeypatch.setattr(scanner, "EDGE_BYTES", 0)
-    monkeypatch.setattr(scanner, "BULK_LINES", 0)
+    monkeypatch.setattr(scanner, "HUGE_BULK_HITS", 0)
+    monkeypatch.setattr(literals, "WORTH_COMPILING", 0 if seed % 2 else 10**12)
     rng = random.Random(seed)
     data, seen = random_log(rng)
     # Apart, so that no coloured line is stripped for its neighbour's sake.
@@ -108,11 +110,52 @@ def test_what_a_passed_test_prints_in_a_huge_log_is_no_error(
     log = "\n".join([*many(0), *noisy, *many(2000), "ModuleNotFoundError: No module named 'a'"])
     monkeypatch.setattr(scanner, "HUGE_BYTES", 0)
     monkeypatch.setattr(scanner, "EDGE_BYTES", 70_000)
-    monkeypatch.setattr(scanner, "BULK_LINES", bulk_lines)
+    monkeypatch.setattr(scanner, "HUGE_BULK_HITS", bulk_lines)
     reading = read(log, job=Job(id=1, name="unit", state="failed"))
     assert [failure.class_ for failure in reading.failures] == ["import_error"]
     assert not any("memory" in line.text for line in reading.error_lines)
     assert len(reading.tests) >= 3001 or not bulk_lines
+
+
+OOM = "torch.OutOfMemoryError: HIP out of memory."
+PASSES = {
+    "subtests": [
+        "=== RUN   TestA", "=== RUN   TestA/noisy", OOM,
+        *(f"=== RUN   TestA/n{number}" for number in range(40)),
+        "--- PASS: TestA (0.00s)",
+        *(f"    --- PASS: TestA/n{number} (0.00s)" for number in range(40)),
+        "    --- PASS: TestA/noisy (0.00s)",
+    ],
+    "an unknown exception": [
+        "tests/test_b.py::test_noisy ", "Traceback (most recent call last):",
+        '  File "a.py", line 1, in f', "    g()", "shop.Refusal: no", "PASSED",
+    ],
+    "an installation": ["tests/test_b.py::test_noisy ", "Setting up jq (1.6-2) ...", OOM, "PASSED"],
+    "an error in a name": ["tests/test_b.py::test_noisy[HIP out of memory] PASSED"],
+    "a retry": [
+        "[ RUN      ] B.noisy", OOM, "[  FAILED  ] B.noisy (1 ms)", "Retrying failed tests",
+        *(f"tests/test_c.py::test_{number} PASSED" for number in range(40)),
+        "[ RUN      ] B.noisy", "[       OK ] B.noisy (1 ms)",
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("limit", ["HUGE_BYTES", "BULK_HITS"])
+@pytest.mark.parametrize("kind", PASSES)
+def test_tests_past_the_limit_give_the_same_failures(read, monkeypatch, kind, limit):
+    def many(first):
+        return [f"tests/test_a.py::test_{first + number} PASSED\n{'.' * 2000}" for number in range(150)]
+
+    log = "\n".join([*many(0), *PASSES[kind], *many(200), "ModuleNotFoundError: No module named 'a'"])
+    job = Job(id=1, name="unit", state="failed")
+    whole = read(log, job=job)
+    assert [failure.class_ for failure in whole.failures] == ["import_error"]
+    for name, value in {limit: 0, "HUGE_BULK_HITS": 0, "EDGE_BYTES": 70_000}.items():
+        monkeypatch.setattr(scanner, name, value)
+    reading = read(log, job=job)
+    assert len(reading.tests) < len(whole.tests)
+    assert [each.fingerprint for each in reading.failures] == [whole.failures[0].fingerprint]
+    assert reading.error_lines == whole.error_lines
 
 
 def test_an_error_is_found_anywhere_in_a_line_longer_than_a_chunk():

@@ -5,12 +5,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from threading import Lock
+from typing import TYPE_CHECKING
 
-import hyperscan
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from amdbot.logs.input.named_secrets import named_secrets, secret_span
 from amdbot.logs.input.secrets_below import BELOW, MOST_LINES, names_below, secrets_below
 from amdbot.logs.knowledge import SECRETS
+
+if TYPE_CHECKING:
+    import hyperscan
 
 MASK = "***"
 
@@ -31,6 +35,7 @@ _KINDS: list[tuple[list[str], str, _Finder]] = [
 ]
 _HINTS = [*((words, then) for words, then, _ in _KINDS), (BELOW["words"], BELOW["then"])]
 _WORDS = sorted({word for words, _ in _HINTS for word in words})
+_WORD_FINDER = BytesAhoCorasick([word.encode() for word in _WORDS], implementation=Implementation.DFA)
 _KEY_BEGINS = "PRIVATE KEY"
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----((?:[\w\s+/=:.,\[\]\\\"'\ufeff]|-(?!-)){0,8000})"
@@ -51,7 +56,8 @@ def _redact(text: str) -> str:
     if _KEY_BEGINS in text:
         text = re.sub(_PRIVATE_KEY, _mask_key, text)
     lowered = text.lower()
-    if not (found := set(filter(lowered.__contains__, _WORDS))):
+    places = _WORD_FINDER.find_matches_as_indexes(lowered.encode(errors="replace"), overlapping=True)
+    if not (found := {_WORDS[index] for index, _, _ in places}):
         return text
     finders: dict[tuple[int, _Finder], None] = {}
     for words, then, finder in _KINDS:
@@ -183,6 +189,8 @@ def _mask_key(found: re.Match[str]) -> str:
 
 
 def _hints(data: bytes) -> list[int]:
+    import hyperscan
+
     ends: list[int] = []
     with _COMPILING:  # Or each download's thread would compile its own.
         database = _database()
@@ -191,7 +199,9 @@ def _hints(data: bytes) -> list[int]:
 
 
 @cache
-def _database() -> hyperscan.Database:
+def _database() -> "hyperscan.Database":
+    import hyperscan
+
     hints = {f"(?:{'|'.join(map(re.escape, words))}){then}".encode() for words, then in _HINTS}
     database = hyperscan.Database()
     database.compile(sorted(hints), flags=hyperscan.HS_FLAG_CASELESS)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import takewhile
 
 from amdbot.config import Profile
@@ -29,7 +29,7 @@ class Report:
     """Where the error ends and the test's own output begins."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Attempt:
     """One run of a test file or of a case."""
 
@@ -47,6 +47,12 @@ class Attempt:
     parent: "Attempt | None" = None
     superseded: bool = False
     retried: bool = False
+    key: str = field(init=False)
+    """The same however the runner spells the case. Not all of its marks name the file."""
+
+    def __post_init__(self) -> None:
+        name = f"{self.suite}::{self.case}" if self.suite and self.case else self.suite or self.case or ""
+        self.key = (".".join(TestId(name).parts) if "::" in name else name) or f"/{self.file}"
 
     @property
     def is_file(self) -> bool:
@@ -63,11 +69,6 @@ class Attempt:
             return TestId(".".join(filter(None, [self.suite, self.case])))
         return TestId.of(self.file, self.suite and self.suite.rpartition(".")[2], self.case)
 
-    @cached_property
-    def key(self) -> str:
-        """The same however the runner spells the case. Not all of its marks name the file."""
-        return ".".join(TestId.of(self.suite, self.case).parts) or f"/{self.file}"
-
 
 def attempts_of(section: Section, profile: Profile, text: LogText) -> list[Attempt]:
     tracker = _AttemptTracker(profile, section.last, text)
@@ -80,7 +81,7 @@ def attempts_of(section: Section, profile: Profile, text: LogText) -> list[Attem
 
 def number(text: str | None) -> float | None:
     """A rule's group as a number, if it is one."""
-    found = re.fullmatch(r"-?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?", (text or "").replace(",", ""))
+    found = text and re.fullmatch(r"-?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?", text.replace(",", ""))
     return float(found[0]) if found else None
 
 
@@ -146,7 +147,7 @@ class _AttemptTracker:
 
     def _result(self, hit: Hit, outcome: Outcome) -> None:
         named = self._named(hit)
-        if not hit.groups.keys() & {"file", "suite", "case"}:
+        if hit.groups.keys().isdisjoint(("file", "suite", "case")):
             attempt = self._case
         else:
             attempt = self._continued(named, outcome) or self._add(named)
@@ -226,12 +227,13 @@ class _AttemptTracker:
         return latest if latest.outcome == outcome else None
 
     def _same(self, named: Attempt) -> list[Attempt]:
-        recent = self._by_key.get(named.key, [])[-50:]
-        return [a for a in recent if not a.file or not named.file or a.file == named.file]
+        if not (earlier := self._by_key.get(named.key)):
+            return []
+        return [a for a in earlier[-50:] if not a.file or not named.file or a.file == named.file]
 
     def _add(self, attempt: Attempt) -> Attempt:
         # Without a word of a retry, a second run is another configuration's, and undoes nothing.
-        for earlier in self._same(attempt):
+        for earlier in self._same(attempt) if self._last_retry else []:
             if (
                 earlier.first <= self._last_retry
                 and earlier.outcome != "passed"
@@ -250,6 +252,5 @@ class _AttemptTracker:
         running = self._file if self._file and self._file.outcome in (None, "skipped") else None
         if running and running.file and (not file or running.file.endswith(f"/{file}")):
             file = running.file
-        attempt = Attempt(file or self._heading, suite, case, hit.line, hit.line)
-        attempt.parent = None if attempt.is_file else running
-        return attempt
+        parent = running if suite or case else None
+        return Attempt(file or self._heading, suite, case, hit.line, hit.line, parent=parent)

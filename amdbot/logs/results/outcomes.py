@@ -10,11 +10,13 @@ from amdbot.model import Failure, Measurement, Outcome, TestId, TestResult
 
 MAX_PASSED_CASES = 5000
 """Beyond these, a log's passed and skipped cases show only in their file's result."""
+FEW_PASSED_CASES = 20
+"""Enough to tell that tests ran, and which came first."""
 
 _WORST_FIRST: list[Outcome] = ["failed", "passed", "skipped", "not_reached", "disabled"]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Tally:
     outcome: Outcome
     line: int
@@ -28,7 +30,9 @@ def test_results(
     failures: list[Failure],
     profile: Profile,
     url: Callable[[int], str | None],
+    all_passed: bool,
 ) -> list[TestResult]:
+    """Without `all_passed`, only the first few of each step's passed and skipped cases are listed."""
     tallies: dict[str, _Tally] = {}
 
     def note(test: str, tally: _Tally) -> None:
@@ -38,7 +42,7 @@ def test_results(
             known.outcome, known.line = tally.outcome, tally.line
 
     for section, attempts in steps:
-        for test, tally in _of_step(section, attempts, profile):
+        for test, tally in _of_step(section, attempts, profile, all_passed):
             note(test, tally)
     for failure in failures:
         for test in failure.tests:
@@ -56,15 +60,25 @@ def test_results(
     ]
 
 
-def _of_step(section: Section, attempts: list[Attempt], profile: Profile) -> Iterator[tuple[str, _Tally]]:
-    standing = [(each, each.outcome) for each in attempts if each.outcome and each.name and not each.undone]
+def _of_step(
+    section: Section, attempts: list[Attempt], profile: Profile, all_passed: bool
+) -> Iterator[tuple[str, _Tally]]:
+    standing = [
+        (each, each.outcome)
+        for each in attempts
+        if each.outcome and (each.file or each.case or each.suite) and not each.undone
+    ]
     finished = max((hit.line for hit in section.marks("finished")), default=0)
-    for attempt, outcome in standing:
-        yield attempt.name, _Tally(outcome, attempt.first, attempt.is_file, attempt.retried, attempt.seconds)
-    for attempt, outcome in standing:
+    for index, (each, outcome) in enumerate(standing):
+        if all_passed or index < FEW_PASSED_CASES or outcome == "failed" or each.is_file:
+            yield each.name, _Tally(outcome, each.first, each.is_file, each.retried, each.seconds)
+    files: dict[tuple[str, Outcome, bool], int] = {}
+    for each, outcome in standing:
         # A file has passed only if its runner got to the end: the next case may have hung.
-        if attempt.file and (outcome == "failed" or attempt.last < finished):
-            yield attempt.file, _Tally(outcome, attempt.first, True, attempt.retried)
+        if each.file and (outcome == "failed" or each.last < finished):
+            files.setdefault((each.file, outcome, each.retried), each.first)
+    for (file, outcome, retried), line in files.items():
+        yield file, _Tally(outcome, line, True, retried)
     for hit in section.marks("planned", "disabled"):
         if "file" in hit.groups:
             listed: Outcome = "disabled" if hit.rule.mark == "disabled" else "not_reached"

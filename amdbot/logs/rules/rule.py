@@ -16,6 +16,8 @@ Mark = Literal[
     "traceback", "chained", "fatal", "place", "probe",
 ]  # fmt: skip
 Phase = Literal["setup", "build", "lint", "collection", "test", "unknown"]
+_Compiled = tuple[Any, list[tuple[int, str]]]
+"""A pattern, with the number and the name of each named group."""
 
 UNTRUSTED_SECONDS = 2.0
 """For all of a repository's own rules, on one log."""
@@ -83,17 +85,17 @@ class Rule:
         return None if self.contains and self.find(line) < 0 else self.groups(message, budget)
 
     def search(self, pattern: str, text: str, budget: TimeBudget) -> dict[str, str] | None:
-        found = self._compiled(pattern).search(text) if self.trusted else self._timed(pattern, text, budget)
+        compiled, names = self._cache.get(pattern) or self._compile(pattern)
+        found = compiled.search(text) if self.trusted else self._timed(compiled, text, budget)
         if found is None:
             return None
-        # A digit after a name lets alternatives capture the same thing: `path`, `path2`.
-        return {name.rstrip("0123456789"): value for name, value in found.groupdict().items() if value}
+        return {name: value for index, name in names if (value := found[index])}
 
-    def _timed(self, pattern: str, text: str, budget: TimeBudget) -> Any:
+    def _timed(self, compiled: Any, text: str, budget: TimeBudget) -> Any:
         started = time.thread_time()
         try:
             if budget.left > 0:
-                return self._compiled(pattern).search(text, timeout=budget.left, concurrent=True)
+                return compiled.search(text, timeout=budget.left, concurrent=True)
         except TimeoutError:
             pass
         finally:
@@ -101,14 +103,16 @@ class Rule:
         raise OutOfTime(self.name)
 
     @cached_property
-    def _cache(self) -> dict[str, Any]:
+    def _cache(self) -> dict[str, _Compiled]:
         return {}
 
-    def _compiled(self, pattern: str) -> Any:
-        # Compiled on first use: a log needs few of the rules.
-        if pattern not in self._cache:
-            self._cache[pattern] = compile_pattern(pattern, trusted=self.trusted)
-        return self._cache[pattern]
+    def _compile(self, pattern: str) -> _Compiled:
+        # On first use: a log needs few of the rules.
+        compiled = compile_pattern(pattern, trusted=self.trusted)
+        # A digit after a name lets alternatives capture the same thing: `path`, `path2`.
+        names = [(index, name.rstrip("0123456789")) for name, index in compiled.groupindex.items()]
+        self._cache[pattern] = compiled, names
+        return compiled, names
 
 
 def compile_pattern(pattern: str, *, trusted: bool) -> Any:
