@@ -33,7 +33,10 @@ class FromEnvironment(BaseModel):
     """
 
     model_config = ConfigDict(
-        frozen=True, populate_by_name=True, alias_generator=lambda name: f"AMDBOT_{name.upper()}"
+        frozen=True,
+        defer_build=True,
+        populate_by_name=True,
+        alias_generator=lambda name: f"AMDBOT_{name.upper()}",
     )
 
     @classmethod

@@ -1,7 +1,6 @@
 """Makes several requests at once, in threads."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,5 +14,7 @@ def concurrently(work: Callable[[T], R], things: Sequence[T]) -> list[R]:
     """Results in order. After a failure, what has not started never does."""
     if len(things) < 2:
         return [work(thing) for thing in things]
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(WIDTH) as pool:
         return list(pool.map(work, things))

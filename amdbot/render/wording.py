@@ -77,7 +77,8 @@ def verdict_of(verdict: Verdict, subject: str) -> str:
 
 def experiment(each: Experiment) -> str:
     what = listing(each.tests, 2) + " in " if each.tests else ""
-    where = f"at the base commit {code(each.commit[:7])}" if each.kind == "control" else "with the change"
+    base = f"at the base commit {code(each.commit[:7])}" if each.commit else "without the change"
+    where = base if each.kind == "control" else "with the change"
     cost = (
         "" if each.state in ("done", "blocked") else f", about {count(each.runner_minutes, 'runner-minute')}"
     )
