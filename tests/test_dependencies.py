@@ -13,7 +13,7 @@ import rtoml
 
 ROOT = Path(__file__).parent.parent
 PROJECT = rtoml.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-OWN = {"amdbot", "kernels_smoke", "tests", "benchmarks"}
+OWN = {"amdbot", "kernels_smoke", "tests", "benchmarks", "training"}
 installed = cache(packages_distributions)
 
 
@@ -47,7 +47,12 @@ def distributions(name):
 
 @pytest.mark.parametrize(
     ("folder", "groups"),
-    [("amdbot", ["runtime"]), ("kernels_smoke", ["smoke"]), ("tests", ["runtime", "smoke", "dev"])],
+    [
+        ("amdbot", ["runtime"]),
+        ("kernels_smoke", ["smoke"]),
+        ("tests", ["runtime", "smoke", "dev"]),
+        ("training", ["smoke", "dev"]),
+    ],
 )
 def test_every_imported_package_is_declared(folder, groups):
     providers = {name: distributions(name) for name in imported(folder)}

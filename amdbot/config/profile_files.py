@@ -57,7 +57,7 @@ def _table(content: bytes, origin: str) -> dict[str, Any]:
 
 
 def _extend(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
-    """The child's keys win, table by table, except that its packs, rules and samples come on top of the parent's."""
+    """The child's keys win, table by table. Its packs, rules and samples come on top of the parent's."""
     merged = parent | child
     for key in parent.keys() & child.keys():
         if isinstance(parent[key], dict) and isinstance(child[key], dict):

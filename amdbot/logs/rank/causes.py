@@ -11,7 +11,7 @@ from amdbot.logs.rank.plain_output import causes_in
 from amdbot.logs.rank.precedence import NEAR, is_cause, is_fatal
 from amdbot.logs.rank.region import Region
 from amdbot.logs.rank.retries import since_retry
-from amdbot.logs.rank.wording import shape
+from amdbot.logs.rank.wording import shape, wording_of
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.steps import Section
 from amdbot.logs.rules.rule import Hit
@@ -33,12 +33,12 @@ def findings_of(section: Section, attempts: list[Attempt], context: Context) -> 
 
 def _without_routine(step: Region, attempts: list[Attempt]) -> list[Finding]:
     routine = [attempt for attempt in attempts if _is_routine(attempt, step.errors, step.context)]
-    if routine:
-        found = _findings(step, [each for each in attempts if each not in routine])
-        # With no later error, the test failed in earnest: the passing job must have run it again.
-        end = max(report.last for attempt in routine for report in attempt.reports)
-        if any(each.hit.line > end and each.hit.rule.specific and is_cause(each.hit) for each in found):
-            return found
+    end = max((report.last for attempt in routine for report in attempt.reports), default=step.last)
+    # With no later error, the test failed in earnest: the passing job must have run it again.
+    later = [hit for hit in between(step.errors, end + 1, step.last) if is_cause(hit) and hit.rule.specific]
+    last_lines = step.context.errors_by_wording(max(end + 1, step.end - NEAR), step.end)
+    if later or any(wording_of(hit.text).is_message for hit in last_lines):
+        return _findings(step, [each for each in attempts if each not in routine])
     return _findings(step, attempts)
 
 

@@ -35,7 +35,7 @@ def _of_commit(standing: Standing, sha: str) -> Standing:
     of_commit = [r for r in snapshot.runs if (r.sha if r.event == "merge_group" else snapshot.sha) == sha]
     runs = [run for run in of_commit if not profile.merge_gate.ignores(run.workflow, run.workflow_path)]
     left_out = {QUEUE_CHECK, *(job.name for run in of_commit if run not in runs for job in run.jobs)}
-    # Which checks the queue's commit has was not read. GitHub waits for the required ones itself.
+    # Which checks the queue's commit has was not read. The host waits for the required ones itself.
     required = [
         name for name in snapshot.required_checks or [] if name not in left_out and sha == snapshot.sha
     ]
@@ -88,7 +88,7 @@ def _jobs_of(rows: list[Row]) -> str:
 
 def _not_run(runs: list[Run], profile: Profile) -> list[str]:
     """A workflow that never started leaves no trace, so only the profile can tell that it is missing."""
-    # What a dispatch tests depends on its inputs, which GitHub does not give.
+    # What a dispatch tests depends on its inputs, which the host does not give.
     ran = [r for r in runs if r.event != "workflow_dispatch" and any(j.state != "skipped" for j in r.jobs)]
     return [
         wanted
