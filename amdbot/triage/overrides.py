@@ -1,7 +1,6 @@
 """Applies what people said: a known issue clears an open failure, and a dispute withdraws a clearance."""
 
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from amdbot.model import Failure, JudgedFailure, Kind, KnownIssue, LogReading, Reason, TestId
 from amdbot.prose import code, listing
@@ -52,9 +51,10 @@ def why_touched(case: Case, reasons: list[Reason]) -> str | None:
     files = [*case.facts.test_files, *(hit.path for hit in case.facts.frames)]
     files += [*(call.path for call in case.facts.calls), *(item.path for item in case.job_facts.inputs)]
     # A test gets the fixtures and hooks of these without naming them.
-    folders = (folder for path in case.facts.test_files for folder in PurePosixPath(path).parents)
-    files += [str(folder / "conftest.py") for folder in folders]
-    if touched := [path for path in files if path in case.edits]:
+    conftests = [path for path in case.edits if path.rpartition("/")[2] == "conftest.py"]
+    for test in case.facts.test_files:
+        files += [path for path in conftests if test.startswith(path.removesuffix("conftest.py"))]
+    if touched := [path for path in dict.fromkeys(files) if path in case.edits]:
         return f"{case.changer} touches {listing(touched)}"
     links = [reason for reason in reasons if reason.points == "at_pr" and reason.kind != Kind.REACHES]
     if (

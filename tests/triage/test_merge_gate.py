@@ -62,3 +62,8 @@ def test_it_passes_only_for_complete_ci_with_every_row_cleared(case):
 @pytest.mark.parametrize("about", [{"profile": None}, {"head_sha": "newer"}, {"open": False}])
 def test_there_is_none_without_consent_or_for_what_cannot_be_merged(about):
     assert passed(Scene(**{"profile": GATED} | about)).report().merge_gates == []
+
+
+def test_a_workflow_cannot_be_both_needed_and_ignored():
+    with pytest.raises(ValueError, match="never open"):
+        Profile(merge_gate={"workflows": ["CI"], "ignore": ["ci"]})
