@@ -92,3 +92,15 @@ def test_a_line_that_the_passing_log_has_is_never_the_cause(read):
     assert [f.headline.text for f in read(log, passing=failed(*routine, code=0)).failures] == [
         "the index has 3 orphans"
     ]
+
+
+def test_blank_lines_between_all_lines_do_not_make_quoted_source_the_error(failure):
+    error = ["E   RuntimeError: The child failed:", 'E       raise KeyError("gone")', "E   see above"]
+    report = ["==== FAILURES ====", "____ test_a ____", *error, "tests/test_a.py:4: RuntimeError"]
+    assert failure(failed("\n\n".join(report))).headline.text.startswith(error[0])
+
+
+def test_a_diff_that_is_printed_to_be_seen_does_not_make_a_later_error_lint(failure):
+    last = "error: the bundle has two owners"
+    found = failure(failed("diff --git a/a.txt b/a.txt", "-a", "+b", last))
+    assert (found.class_, found.headline.text) == ("unknown", last)

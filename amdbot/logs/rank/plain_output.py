@@ -73,8 +73,12 @@ def _led_by_best_line(found: list[Finding], stop: Hit | None, region: Region) ->
         return found or [region.finding(stop or _silent(region))]
     hit = ranking[0].hit
     main = _told_by(hit, found, region) or region.finding(_classed_by(stop, hit))
-    is_better_said = not (main.hit.traceback or hit.rule.name) and is_cause(main.hit)
-    main.headline = hit if is_better_said else None
+    if (
+        is_cause(main.hit)
+        and not (main.hit.traceback or hit.rule.name)
+        and wording_of(hit.text).tells_of_error
+    ):
+        main.headline = hit
     main.ranking, main.by_ranker = ranking, True
     # The step lived on after a one-line complaint that lies far above its failure.
     others = [each for each in found if _is_decisive(each.hit, CLEARING) or hit.line - each.hit.line <= NEAR]
@@ -98,14 +102,13 @@ def _classed_by(stop: Hit | None, hit: Hit) -> Hit:
     """A tool's closing line, such as a linter's count, tells what kind of error the lines near it are."""
     if stop is None or stop.rule.class_ == "unknown" or hit.rule.class_ != "unknown":
         return hit
-    if "only a path" in wording_of(hit.text).signs:
+    wording = wording_of(hit.text)
+    if "only a path" in wording.signs:
         return replace(hit, rule=stop.rule, groups={"path": hit.message})
-    # The head of a diff says more than any line of it.
-    return (
-        stop
-        if "path" in stop.groups and "a diff" in wording_of(hit.text).signs
-        else replace(hit, rule=stop.rule, groups=stop.groups)
-    )
+    if "path" not in stop.groups:
+        return replace(hit, rule=stop.rule, groups=stop.groups)
+    # The head of a diff says more than any line of it, but a diff can also be printed just to be seen.
+    return hit if wording.is_outright and "a diff" not in wording.signs else stop
 
 
 def _with_cut_off(stop: Hit, found: list[Finding], outlived: bool, region: Region) -> list[Finding]:
@@ -141,14 +144,8 @@ def _precursor(stop: Hit, region: Region) -> Hit | None:
 
 def _error_before(stop: Hit, region: Region) -> Hit | None:
     before = ranked(region.within(max(region.first, stop.line - SAME_MESSAGE), stop.line - 1))
-    return next(
-        (
-            each.hit
-            for each in before
-            if not each.hit.rule.name and region.context.reads_as_error(each.hit.text)
-        ),
-        None,
-    )
+    unknown = (each.hit for each in before if not each.hit.rule.name)
+    return next((hit for hit in unknown if region.context.reads_as_error(hit.text)), None)
 
 
 def _is_decisive(cause: Hit, but: frozenset[str] = frozenset()) -> bool:

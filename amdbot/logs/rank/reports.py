@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import CLEARING, MESSAGES
@@ -104,7 +105,9 @@ def _with_values(hit: Hit | None, texts: dict[int, str]) -> Hit | None:
 def _of_pytest(raised: list[int], texts: dict[int, str], errors: list[Hit]) -> Hit:
     """Only the lines that start with `E` are the error: the others are source code and arguments."""
     by_line = {hit.line: hit for hit in reversed(errors)}
-    blocks = [number for number in raised if number - 1 not in raised]
+    # Some relays put a blank line after each line.
+    printed = [number for number, text in texts.items() if text.strip()]
+    blocks = [now for before, now in pairwise([0, *printed]) if now in raised and before not in raised]
     # A syntax error's block opens with its location.
     starts = [
         next((n for n in range(start, start + 5) if n in by_line and n in raised), start)
