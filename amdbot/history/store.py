@@ -158,6 +158,14 @@ class History:
             packed = db.value("SELECT report FROM posted_reports WHERE pr = ?", [pr])
             return unpack(Report, packed) if packed else None
 
+    def prs_awaiting(self, run: Run) -> list[int]:
+        """Those whose comment lists this run as an experiment that is going."""
+        since = run.created_at.timestamp() if run.created_at else 0
+        with self.db.transaction() as db:
+            rows = db.rows("SELECT pr, report FROM posted_reports WHERE at >= ?", [since])
+            listed = {row["pr"]: unpack(Report, row["report"]).experiments for row in rows}
+        return [pr for pr, some in listed.items() if any(e.is_going and e.run_id == run.id for e in some)]
+
     def runs_of_commit(self, sha: str) -> dict[Id, int]:
         """By run, the last attempt that is known to have ended, or 0."""
         query = "SELECT external_id, attempt - (status != 'completed') AS ended FROM runs WHERE sha = ?"

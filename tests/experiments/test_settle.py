@@ -75,6 +75,19 @@ def test_two_prs_share_a_control_and_a_lost_answer_starts_no_second(bot, fake_gi
     ] * 2
 
 
+def test_a_report_that_waits_for_a_control_which_another_started_is_updated(bot, fake_github, world):
+    place, first, _ = on_broken_base(world)
+    second, _ = place.pull("other file")
+    bot.ask(first, "@amd-bot settle", WRITER)
+    bot.later.clear()
+    bot.ask(second, "@amd-bot ci-status")
+    assert posted(second).next_step.kind == "wait"
+    fake_github.runners.work()
+    bot.run_ends(fake_github.runners.started[0].run)
+    bot.time_passes()
+    assert "| 🟢" in reports(second)[0].body
+
+
 def test_a_new_push_ends_it(bot, fake_github, world):
     (place := world()).base(tested=False)
     pull, _ = place.pull("wrong data")

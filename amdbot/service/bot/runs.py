@@ -33,8 +33,10 @@ def run_ended(session: Session, task: RunEnded) -> list[Task]:
         elif task.failures + 1 < session.settings.attempts:
             wait = session.settings.poll_seconds * 2**task.failures
             following.append(task.again(time.time() + wait, failures=task.failures + 1))
-    # A run of the branch may begin or end a break, and a dispatched one may be a search's.
+    # A run of the branch may begin or end a break, and a dispatched one may be a search's or a control.
     if session.lasting and not pr and run.event in (*BRANCH_EVENTS, "workflow_dispatch"):
+        with open_history(session.settings, session.forge.repo) as history:
+            following += [refresh_soon(session, task.place, each) for each in history.prs_awaiting(run)]
         breaks.look_after(session)
     return following
 
