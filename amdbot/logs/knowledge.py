@@ -12,7 +12,7 @@ def _load(name: str) -> dict[str, Any]:
     table = knowledge(f"logs/{name}")
 
     def expand(value: Any) -> Any:
-        if isinstance(value, str):
+        if isinstance(value, str) and "%{" in value:
             return re.sub(r"%\{(\w+)\}", lambda part: expand(table["parts"][part[1]]), value)
         if isinstance(value, dict):
             return {key: expand(each) for key, each in value.items()}

@@ -24,6 +24,11 @@ _MAY_REPEAT = (
 )
 
 
+def shape_of(line: bytes) -> int:
+    """The same for lines that differ only in their numbers."""
+    return hash(line.translate(None, b"0123456789"))
+
+
 @dataclass
 class _RuleHits:
     room: int
@@ -50,8 +55,7 @@ class HitBuffer:
     def bulk_count(self) -> int:
         return len(self._bulk)
 
-    def add(self, hits: list[Hit], shape: int) -> None:
-        """The hits of one line."""
+    def add(self, hits: list[Hit], line: bytes) -> None:
         repeats = True
         for hit in hits:
             rule = hit.rule
@@ -64,6 +68,7 @@ class HitBuffer:
                 marks = KEPT_MARKS if rule.mark in _MAY_REPEAT else KEPT_STRUCTURE
                 room = marks if rule.mark else KEPT_ERRORS
                 kept = self._kept[rule] = _RuleHits(room, late=deque(maxlen=room))
+            shape = shape_of(line)
             is_new = shape not in kept.shapes and rule.mark in _MAY_REPEAT
             if len(kept.early) < kept.room or (is_new and len(kept.shapes) < 5 * kept.room):
                 kept.early.append((self._count, hit))
@@ -76,7 +81,7 @@ class HitBuffer:
                 repeats and shape in kept.shapes and len(kept.early) >= ENOUGH and rule.mark in _MAY_REPEAT
             )
         if repeats:
-            self.repeats.add(shape)
+            self.repeats.add(shape_of(line))
 
     def hits(self) -> list[Hit]:
         others = [pair for kept in self._kept.values() for pair in (*kept.early, *kept.late)]

@@ -70,8 +70,8 @@ class Rule:
         """Where one of its literals stands, or -1."""
         lowered = line if self.mark else line.encode(errors="replace").lower().decode()
         for literal, any_case in self.literals:
-            if literal in (lowered if any_case else line):
-                return (lowered if any_case else line).find(literal)
+            if (position := (lowered if any_case else line).find(literal)) >= 0:
+                return position
         return -1
 
     def groups(self, message: str, budget: TimeBudget) -> dict[str, str] | None:

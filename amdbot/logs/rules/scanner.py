@@ -10,7 +10,7 @@ from typing import NamedTuple
 from amdbot.logs.input.colours import plain
 from amdbot.logs.input.redaction import redact
 from amdbot.logs.input.text import LONGEST_TEXT, Chunk, LogText, message_of, unstamped
-from amdbot.logs.rules.hit_buffer import HitBuffer
+from amdbot.logs.rules.hit_buffer import HitBuffer, shape_of
 from amdbot.logs.rules.literals import Literals
 from amdbot.logs.rules.matching import line_hits, segment_hits
 from amdbot.logs.rules.rule import Hit, Rule, TimeBudget
@@ -111,7 +111,7 @@ class _Matcher:
         data = plain(chunk.data, self._colour_matters)
         number, counted = chunk.first_line, 0
         for start, line, rules in self._literals.lines(data):
-            if (shape := hash(line.translate(None, b"0123456789"))) in skip:
+            if skip and shape_of(line) in skip:
                 continue
             known = self._known.get(key := unstamped(line))
             if known == []:
@@ -121,12 +121,15 @@ class _Matcher:
                 hits = [Hit(hit.rule, number, hit.text, hit.message, hit.groups) for hit in known]
             else:
                 hits = line_hits(rules, number, line, self._budget)
-                if len(self._known) == _REMEMBERED:
-                    self._known.clear()
-                if len(line) <= LONGEST_TEXT:
-                    self._known[key] = hits
+                if len(line) <= LONGEST_TEXT and not (hits and hits[0].rule.bulk):  # Tests seldom repeat.
+                    self._remember(key, hits)
             if hits:
-                buffer.add(hits, shape)
+                buffer.add(hits, line)
+
+    def _remember(self, line: bytes, hits: list[Hit]) -> None:
+        if len(self._known) == _REMEMBERED:
+            self._known.clear()
+        self._known[line] = hits
 
 
 def _redacted(hits: list[Hit], budget: TimeBudget) -> list[Hit]:

@@ -15,9 +15,8 @@ from amdbot.logs.rules.matching import line_hits
 from amdbot.logs.rules.rule import Hit, Rule, TimeBudget
 
 _MAY_BE_A_TESTS_OUTPUT = (None, "failed", "traceback", "place")
-_RESULTS = ("passed", "failed", "skipped")
 _ENDS_A_RUN = ("finished", "no_tests", "step")
-_ENDS_A_CASE = {"start", "heading", "report", *_RESULTS, *_ENDS_A_RUN}
+_ENDS_A_CASE = {"start", "passed", "failed", "skipped", "heading", "report", *_ENDS_A_RUN}
 _FEW_NAMES = 30
 """Looking for so many names in a line takes as long as matching it."""
 
@@ -107,7 +106,10 @@ class _Follower:
             self._awaited.update([case] if case else [])
         elif name:
             self._awaited.discard(name)
-            (self._failed.discard if mark in ("passed", "skipped") else self._failed.add)(name)
+            if mark in ("passed", "skipped"):
+                self._failed.discard(name)
+            else:
+                self._failed.add(name)
         if mark == "step":
             self._failed.clear()
         self._running = case if mark == "start" else None
