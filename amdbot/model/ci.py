@@ -91,6 +91,8 @@ class Run(Value):
     jobs: list[Job] = []
     earlier_jobs: list[Job] = []
     """Jobs of earlier attempts that really ran then, and that `jobs` does not hold."""
+    may_lack_jobs: bool = False
+    """Only the jobs that posted a result of their own are known, and nothing says that the others passed."""
 
     @property
     def revision(self) -> int:

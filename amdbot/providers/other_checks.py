@@ -96,7 +96,7 @@ def job_of_check(check: Check, **fields: Any) -> Job:
 
 def with_jobs_of(run: Run, read: Run) -> Run:
     """The run in its present state. Whose commit it tested stays as the caller knew it."""
-    present = ("jobs", "earlier_jobs", "attempt", "status", "conclusion", "completed_at")
+    present = ("jobs", "earlier_jobs", "may_lack_jobs", "attempt", "status", "conclusion", "completed_at")
     return run.model_copy(update={name: getattr(read, name) for name in present})
 
 

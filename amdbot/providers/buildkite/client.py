@@ -9,7 +9,7 @@ from amdbot.providers.buildkite.api import Api
 from amdbot.providers.buildkite.links import Link, web_url
 from amdbot.providers.buildkite.public import PublicSite
 from amdbot.providers.buildkite.values import Build
-from amdbot.providers.errors import Refused
+from amdbot.providers.errors import Refused, Temporary
 
 NOT_FOR_THIS_TOKEN = (401, 403, 404)
 """Buildkite answers 404 to the token of someone outside the organization, even for a public pipeline."""
@@ -24,6 +24,7 @@ class Client:
         self._spend_budget = spend
         self._api: Api | None = None
         self._site: PublicSite | None = None
+        self._unread: dict[Link, Refused | Temporary] = {}
         self._closing, self._lock = ExitStack(), threading.Lock()
 
     def close(self) -> None:
@@ -50,7 +51,19 @@ class Client:
 
     def build(self, link: Link) -> Build:
         """From the API, with every attempt of its jobs."""
-        return self.api.get(Build, link.build.path, include_retried_jobs="true")
+        try:
+            build = self.api.get(Build, link.build.path, include_retried_jobs="true")
+        except (Refused, Temporary) as error:
+            self._unread[link.build] = error
+            raise
+        self._unread.pop(link.build, None)
+        return build
+
+    def api_for(self, job: Link) -> Api:
+        """Not for a job whose build could not be read: only a status says that it is of this repository."""
+        if error := self._unread.get(job.build):
+            raise error
+        return self.api
 
     def _spend(self) -> None:
         self._spend_budget()

@@ -1,14 +1,14 @@
 """Which builds make up a commit's CI."""
 
-from amdbot.model import RED_STATES, Check, Job, Run
+from amdbot.model import RED_STATES, Check, Id, Job, Run
 from amdbot.prose import code, count, listing
 from amdbot.providers.buildkite.client import Client, is_closed_to_us
 from amdbot.providers.buildkite.links import Link, parse_link
 from amdbot.providers.buildkite.statuses import lacks_jobs, linked_builds, run_of_statuses, with_public_jobs
-from amdbot.providers.buildkite.values import ORDER_KEY, Build, run_of
+from amdbot.providers.buildkite.values import Build, run_of
 from amdbot.providers.errors import tolerating
 from amdbot.providers.other_checks import place_of
-from amdbot.providers.protocols import CommitQuery, CommitRuns
+from amdbot.providers.protocols import CommitQuery, CommitRuns, Forge
 from amdbot.providers.threads import concurrently
 
 MOST_BUILDS = 20
@@ -17,12 +17,12 @@ MOST_BUILDS = 20
 class CommitBuilds:
     """Reads the builds that a commit's checks lead to, and those that they trigger."""
 
-    def __init__(self, client: Client, commit: CommitQuery, repo: str) -> None:
-        self._client, self._commit, self._repo = client, commit, repo
+    def __init__(self, client: Client, commit: CommitQuery, forge: Forge) -> None:
+        self._client, self._commit, self._forge, self._repo = client, commit, forge, forge.repo
         self._checks = commit.checks()
         self._linked = linked_builds(client, self._checks)
         self._asked = Link.of(commit.asked.id) if commit.asked else None
-        self._triggers: dict[str | None, Link] = {}
+        self._triggers: dict[Id | None, Link] = {}
         """By a trigger job's id, the build that it started."""
         self._experiments: set[Link] = set()
 
@@ -37,7 +37,7 @@ class CommitBuilds:
             read |= zip(new, concurrently(self._run, new), strict=True)
             wanted = list(self._triggers.values()) if len(read) < MOST_BUILDS else []
         found = {link: self._without_triggers(run, read) for link, run in read.items() if run}
-        runs = self._current(found)
+        runs = self._current(found, self._still_triggered(read))
         if soft := [job.name for run in runs for job in run.jobs if job.soft_failed]:
             commit.reads.notes.append(f"{listing(soft)} failed softly, which does not fail the build.")
         return CommitRuns(runs, self._claimed(found))
@@ -49,12 +49,18 @@ class CommitBuilds:
 
     def _of_build(self, link: Link, build: Build) -> Run | None:
         commit = self._commit
-        if ORDER_KEY in (build.meta_data or {}) and link != self._asked:
-            self._experiments.add(link)
-            return None
-        # Anyone who can post a status could otherwise have another project's private logs quoted here.
-        if build.commit != commit.sha and link != self._asked:
-            return None
+        if link != self._asked:
+            # Anyone who can post a status could otherwise have another project's private logs quoted here.
+            if not build.is_of(self._repo):
+                commit.reads.notes.append(
+                    f"{code(link.pipeline.name)} was not read: its settings name another repository."
+                )
+                return None
+            if build.commit != commit.sha:
+                return None
+            if build.order and build.branch == self._forge.default_branch():
+                self._experiments.add(link)
+                return None
         for job in build.jobs:
             if started := parse_link(job.triggered_url, self._client.settings):
                 self._triggers[link._replace(job=job.id).job_id] = started.build
@@ -75,7 +81,7 @@ class CommitBuilds:
                 f"retries and lost agents: {code(why)}."
             )
         run = run_of_statuses(link, self._linked[link], commit, self._repo, self._client.site_url)
-        return with_public_jobs(self._client, run, why) if lacks_jobs(run) else run
+        return with_public_jobs(self._client, run, why) if commit.pull or lacks_jobs(run) else run
 
     def _without_triggers(self, run: Run, read: dict[Link, Run | None]) -> Run:
         """A build that was read stands for the job that started it."""
@@ -83,8 +89,13 @@ class CommitBuilds:
         jobs = [job for job in run.jobs if job.id not in followed]
         return run if len(jobs) == len(run.jobs) else _only(run, jobs)
 
-    def _current(self, found: dict[Link, Run]) -> list[Run]:
-        """Each pipeline's newest or asked-for build, and older ones' jobs that did not run again."""
+    def _still_triggered(self, read: dict[Link, Run | None]) -> set[Link]:
+        """The builds that each pipeline's newest build started, in its triggers' last attempts."""
+        newest = {link.pipeline: run for link in sorted(read) if (run := read[link])}
+        return {link for run in newest.values() for job in run.jobs if (link := self._triggers.get(job.id))}
+
+    def _current(self, found: dict[Link, Run], triggered: set[Link]) -> list[Run]:
+        """Each pipeline's newest or asked-for build, those triggered, and what no later build ran again."""
         asked, current = self._asked, []
         for pipeline in sorted({link.pipeline for link in found}):
             links = sorted((link for link in found if link.pipeline == pipeline), reverse=True)
@@ -93,17 +104,22 @@ class CommitBuilds:
                     f"{code(pipeline.name)} has a newer build than the one shown."
                 )
                 links = [asked]
-            newest, older, tried = found[links[0]], [], _tried(found[links[0]])
-            for run in (found[link] for link in links[1:] if newest.status == "completed"):
-                if jobs := [job for job in run.jobs if job.name in _tried(run) - tried]:
-                    older.append(_only(run, jobs))
+            newest, older = found[links[0]], []
+            tried, begun = _tried(newest), _begun(newest)
+            for link in links[1:]:
+                run = found[link]
+                left = (_tried(run) - tried) | (_begun(run) - begun)
+                if link in triggered:
+                    older.append(run)
+                elif left and newest.status == "completed":
+                    older.append(_only(run, jobs := [job for job in run.jobs if job.name in left]))
                     self._commit.reads.notes.append(
                         f"{count(len(jobs), 'job')} ran only in an older build of {code(pipeline.name)}."
                     )
-                tried |= _tried(run)
-            ran_before = tried - _tried(newest)
-            left = [job for job in newest.jobs if job.state != "skipped" or job.name not in ran_before]
-            current += [newest.model_copy(update={"jobs": left}), *older]
+                tried, begun = tried | _tried(run), begun | _begun(run)
+            shown = {job.name for run in older for job in run.jobs}
+            jobs = [job for job in newest.jobs if job.state != "skipped" or job.name not in shown]
+            current += [newest.model_copy(update={"jobs": jobs}), *older]
         return current
 
     def _claimed(self, found: dict[Link, Run]) -> list[Check]:
@@ -122,6 +138,10 @@ class CommitBuilds:
 
 def _tried(run: Run) -> set[str]:
     return {job.name for job in run.jobs if job.state in ("passed", "failed") or job.timed_out}
+
+
+def _begun(run: Run) -> set[str]:
+    return {job.name for job in run.jobs if job.state != "skipped"}
 
 
 def _only(run: Run, jobs: list[Job]) -> Run:

@@ -81,6 +81,11 @@ class Link(NamedTuple):
         build = f"{self.pipeline.org}/{self.pipeline.slug}/builds/{self.number}"
         return f"{build}#{self.job}" if self.job else build
 
+    def site_in(self, address: str | None) -> str | None:
+        """The web site, from the address that Buildkite itself gives for this build. It is only for links."""
+        found = re.match(rf"(?i)(https?://[^\s?#]+)/{re.escape(self.build.page)}(?![\w-])", address or "")
+        return found[1] if found else None
+
 
 def web_url(settings: Settings) -> str:
     """Whoever points the API elsewhere has pointed the web site there too."""

@@ -10,7 +10,8 @@ import httpx
 from amdbot.prose import count
 from amdbot.providers.errors import RateLimited
 
-MINUTE = 60.0
+MINUTE = 61.0
+"""With a second to spare, since some requests take longer to arrive than others."""
 
 
 class Pace:

@@ -56,7 +56,7 @@ class Buildkite(Client):
         return run
 
     def runs_of_commit(self, commit: CommitQuery) -> CommitRuns:
-        return CommitBuilds(self, commit, self._forge.repo).read()
+        return CommitBuilds(self, commit, self._forge).read()
 
     def get_run(self, run_id: Id) -> Run:
         """With its jobs, which come in the same reply."""
@@ -68,7 +68,7 @@ class Buildkite(Client):
                 raise
             why = error
         try:
-            return self._with_public_jobs(self._run(self.site.build(link), link.pipeline), why)
+            return self._with_public_jobs(self._run(self.site.build(link), link.pipeline), why, asked=True)
         except Refused:
             raise Refused(
                 f"Build {link.number} of {link.pipeline.org}/{link.pipeline.slug} is private or does not "
@@ -98,10 +98,10 @@ class Buildkite(Client):
             return store(_unstamped(chunks))
 
         link = Link.of(job.id)
-        if job.annotations and not job.started_at:
+        if job.annotations and not (job.started_at or job.timed_out):
             raise NoLog("The job never started, so it has no log.")
         try:
-            return self.api.download(f"{link.path}/log.txt", consume)
+            return self.api_for(link).download(f"{link.path}/log.txt", consume)
         except Refused as error:
             if not is_closed_to_us(error):
                 raise
@@ -136,11 +136,12 @@ class Buildkite(Client):
 
     def _artifacts(self, job: Job) -> list[Artifact]:
         """None are public."""
-        path = f"{Link.of(job.id).path}/artifacts"
+        link = Link.of(job.id)
+        path = f"{link.path}/artifacts"
         try:
             return [
                 Artifact(f"{job.id}/{each.id}", each.path, each.file_size, f"{path}/{each.id}/download")
-                for each in self.api.items(Upload, path, MOST_ARTIFACTS)
+                for each in self.api_for(link).items(Upload, path, MOST_ARTIFACTS)
                 if each.state == "finished"
             ]
         except Refused as error:
@@ -165,11 +166,12 @@ class Buildkite(Client):
     ) -> list[Run]:
         query = {"branch": branch, "commit": sha, "state": _STATES.get(status or "")}
         query |= {"created_from": _time(created_after), "created_to": _time(created_before, later=1)}
-        slim = {"exclude_jobs": "true", "exclude_pipeline": "true"}
         # The bounds are whole seconds, and one of them exclusive, so a few more come than are wanted.
-        builds = self.api.items(Build, pipeline.builds_path, 2 * limit, **query, **slim)
+        builds = self.api.items(Build, pipeline.builds_path, 2 * limit, **query, exclude_jobs="true")
         runs = (
-            _to_the_second(self._run(build.model_copy(update={"jobs": []}), pipeline)) for build in builds
+            _to_the_second(self._run(build.model_copy(update={"jobs": []}), pipeline))
+            for build in builds
+            if build.is_of(self._forge.repo)
         )
         wanted = (
             run
@@ -198,15 +200,15 @@ class Buildkite(Client):
             if not is_closed_to_us(error):
                 raise
             return self._with_public_jobs(run, error)
-        is_of_commit = build.commit == run.sha
+        is_of_commit = build.commit == run.sha and build.is_of(self._forge.repo)
         return with_jobs_of(run, self._run(build, link.pipeline)) if is_of_commit else run
 
-    def _with_public_jobs(self, run: Run, why: Exception) -> Run:
+    def _with_public_jobs(self, run: Run, why: Exception, *, asked: bool = False) -> Run:
         link = Link.of(run.id)
         if statuses := linked_builds(self, self._recent.read_checks(run.sha)).get(link):
             commit = CommitQuery(run.sha, Reads())
             run = with_jobs_of(run, run_of_statuses(link, statuses, commit, self._forge.repo, self.site_url))
-        return with_public_jobs(self, run, why) if lacks_jobs(run) else run
+        return with_public_jobs(self, run, why) if asked or lacks_jobs(run) else run
 
 
 def repository_of(link: Link, settings: Settings) -> str | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import httpx
@@ -28,7 +28,7 @@ class PublicSite:
     def __init__(self, url: str, spend: Callable[[], None]) -> None:
         self._base, self._spend = base_url(url, "BUILDKITE_WEB_URL"), spend
         self._client = new_client()
-        self._visiting = threading.Lock()
+        self._visiting, self._has_visited = threading.Lock(), False
 
     def close(self) -> None:
         self._client.close()
@@ -48,9 +48,10 @@ class PublicSite:
     def _read(self, link: Link, path: str, take: Callable[[httpx.Response], T]) -> T:
         def attempt() -> T:
             with self._visiting:
-                if not self._client.cookies:  # A build's page gives the session cookie that the rest need.
-                    with self._open(link.build.page):
+                if not self._has_visited:  # A build's page gives a session cookie, which the rest may need.
+                    with suppress(Refused), self._open(link.build.page):
                         pass
+                    self._has_visited = True
             with self._open(path) as response:
                 if "html" in response.headers.get("content-type", ""):
                     raise Refused("Buildkite asks for a sign-in", 403)

@@ -34,7 +34,10 @@ def run_of_statuses(
     pipeline = build.pipeline
     about = {"id": build.run_id, "workflow": pipeline.name, "workflow_id": pipeline.id, "tests_head": True}
     checks = [check for _, check in statuses]
-    return run_of_checks(checks, commit, repo, url=f"{site}/{build.page}", jobs=jobs, **about)
+    site = build.site_in(checks[0].details_url) or site
+    run = run_of_checks(checks, commit, repo, url=f"{site}/{build.page}", jobs=jobs, **about)
+    has_passed = any(check.state == "passed" for link, check in statuses if not link.job)
+    return run.model_copy(update={"may_lack_jobs": not has_passed})
 
 
 def lacks_jobs(run: Run) -> bool:
@@ -48,11 +51,15 @@ def with_public_jobs(client: Client, run: Run, why: Exception) -> Run:
     build = Link.of(run.id)
     listed = tolerating(lambda: client.site.jobs(build))
     records, is_whole = ([], False) if isinstance(listed, Exception) else listed
-    jobs, earlier = jobs_of(records, build, client.site_url, is_held=run.status == "completed")
-    known = {job.id for job in run.jobs}
-    jobs = run.jobs + [job for job in jobs if job.id not in known]
-    run = run.model_copy(update={"jobs": jobs, "earlier_jobs": earlier, "attempt": 1 + len(earlier)})
-    if is_whole and not lacks_jobs(run):
+    site = build.site_in(run.url) or client.site_url
+    jobs, earlier = jobs_of(records, build, site, is_held=run.status == "completed")
+    # A status gives its job's name. That of a soft failure may be green.
+    soft = {job.id: {"state": job.state, "soft_failed": True} for job in jobs if job.soft_failed}
+    named = {job.id: job.model_copy(update=soft.get(job.id)) for job in run.jobs}
+    jobs = [*named.values(), *(job for job in jobs if job.id not in named)]
+    found = {"jobs": jobs, "earlier_jobs": earlier, "attempt": 1 + len(earlier)}
+    run = run.model_copy(update=found | {"may_lack_jobs": run.may_lack_jobs and not is_whole})
+    if (is_whole or named) and not lacks_jobs(run):
         return run
     whole = Job.model_validate(
         {
@@ -65,7 +72,7 @@ def with_public_jobs(client: Client, run: Run, why: Exception) -> Run:
             "no_log": f"Its jobs could not be listed: {code(why)}",
         }
     )
-    return run.model_copy(update={"jobs": [*jobs, whole]})
+    return run.model_copy(update={"jobs": [*jobs, whole], "may_lack_jobs": False})
 
 
 def _is_standard(status: tuple[Link, Check]) -> bool:

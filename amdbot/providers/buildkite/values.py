@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from datetime import datetime
+from itertools import dropwhile
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, Field
@@ -88,6 +89,7 @@ class Build(Value):
     blocked: bool | None = None
     message: str | None = None
     source: str | None = "webhook"
+    web_url: str | None = None
     pr: int | None = Field(None, validation_alias=AliasPath("pull_request", "id"))
     pr_repository: str | None = Field(None, validation_alias=AliasPath("pull_request", "repository"))
     repository: str | None = Field(None, validation_alias=AliasPath("pipeline", "repository"))
@@ -97,9 +99,20 @@ class Build(Value):
     finished_at: datetime | None = None
     jobs: list[BuildJob] = Field(default_factory=list)
 
+    def is_of(self, repo: str) -> bool:
+        """One token may serve many repositories, and none may have another's logs quoted."""
+        return (name_in(self.repository or "") or repo).lower() == repo.lower()
+
+    @property
+    def order(self) -> str | None:
+        """Of a build that amdbot started. Any job can set `meta_data`, but not how its build came about."""
+        key = (self.meta_data or {}).get(ORDER_KEY)
+        return str(key) if key and self.source == "api" and not self.pr else None
+
 
 def run_of(build: Build, pipeline: Pipeline, site: str, repo: str) -> Run:
     link = Link(pipeline, build.number)
+    site = link.site_in(build.web_url) or site
     jobs, earlier = jobs_of(build.jobs, link, site, is_held=bool(build.blocked) or build.state == "blocked")
     states = {job.state for job in jobs}
     conclusion = _CONCLUSIONS.get(build.state)
@@ -155,12 +168,12 @@ def jobs_of(
 ) -> tuple[list[Job], list[Job]]:
     """The latest attempts, and those that were retried. `is_held` says that a block step holds the build."""
     steps = [job for job in listed if job.type in ("script", "trigger")]
-    latest = [job for job in steps if not (job.retried or job.retried_in_job_id)]
+    latest = _latest(steps)
     is_held = is_held and all(job.state == "waiting" or _state(job) != "pending" for job in latest)
     before = {job.retried_in_job_id: job for job in steps if job.retried_in_job_id}
-    failed_at = min(
-        (j.finished_at for j in latest if j.finished_at and _state(j) in RED_STATES), default=None
-    )
+    red = [job for job in latest if _state(job) in RED_STATES]
+    failed_at = min((job.finished_at for job in red if job.finished_at), default=None)
+    barred = _behind_a_wait(listed, {job.id for job in red if not job.soft_failed})
     jobs, earlier = [], []
     for last, name in zip(latest, _names(latest), strict=True):
         chain = [last]
@@ -172,13 +185,32 @@ def jobs_of(
         )
         if is_held and last.state == "waiting":
             job = job.model_copy(update={"state": "skipped", "blocked": True})
-        elif last.state in ("waiting_failed", "unblocked_failed"):
-            job = job.model_copy(
-                update={"started_at": failed_at}
-            )  # When it was given up, as GitHub dates it.
+        elif last.state in ("waiting_failed", "unblocked_failed") or (
+            last.state == "broken" and last.id in barred
+        ):
+            # When it was given up, as GitHub dates it.
+            job = job.model_copy(update={"started_at": failed_at})
         jobs.append(job)
         earlier += retried
     return jobs, earlier
+
+
+def _latest(jobs: list[BuildJob]) -> list[BuildJob]:
+    """A job stands until its retry is listed. The web site may not give the retry's id."""
+    ids, last_tries = {job.id for job in jobs}, {job.name for job in jobs if not job.retried}
+    return [
+        job
+        for job in jobs
+        if not (
+            job.retried_in_job_id in ids if job.retried_in_job_id else job.retried and job.name in last_tries
+        )
+    ]
+
+
+def _behind_a_wait(listed: list[BuildJob], failed: set[str]) -> set[str]:
+    """The jobs after a wait step that follows a failure. Elsewhere, `broken` is taken for a false `if`."""
+    after_failure = dropwhile(lambda job: job.id not in failed, listed)
+    return {job.id for job in dropwhile(lambda job: job.type != "waiter", after_failure)}
 
 
 def _job(job: BuildJob, link: Link, site: str, **fields: Any) -> Job:
@@ -188,7 +220,7 @@ def _job(job: BuildJob, link: Link, site: str, **fields: Any) -> Job:
         state=_state(job),
         timed_out=job.state == "timed_out",
         blocked=job.state in ("blocked", "blocked_failed"),
-        soft_failed=bool(job.soft_failed),
+        soft_failed=bool(job.soft_failed) and _state(job) in RED_STATES,
         no_log="It only starts another build, which was not read" if job.type == "trigger" else None,
         url=f"{site}/{link.page}",
         key=job.step_key,
@@ -202,8 +234,12 @@ def _job(job: BuildJob, link: Link, site: str, **fields: Any) -> Job:
 
 
 def _state(job: BuildJob) -> JobState:
+    if job.soft_failed and job.exit_status != 0 and job.state in ("passed", "finished"):
+        return "failed"
     if job.passed is not None and job.state in ("finished", None):
         return "passed" if job.passed else "failed"
+    if job.state == "finished" and job.exit_status == 0:
+        return "passed"
     return _STATES.get(job.state, "failed")
 
 

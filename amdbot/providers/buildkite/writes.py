@@ -24,7 +24,7 @@ def retry(client: Client, run: Run, job: Job | None) -> bool:
 
 def _retry(client: Client, link: Link) -> bool:
     try:
-        client.api.write(BuildJob, "PUT", f"{link.path}/retry")
+        client.api_for(link).write(BuildJob, "PUT", f"{link.path}/retry")
     except RateLimited:
         raise
     except (Refused, Temporary) as error:
@@ -48,11 +48,11 @@ def start_build(client: Client, order: JobOrder, dispatch: Dispatch, branch: str
 
 
 def find_builds(client: Client, orders: Sequence[JobOrder], dispatch: Dispatch) -> dict[JobOrder, Build]:
-    """One request for each commit. A PR's own job can set any `meta_data`, but not its build's commit."""
+    """One request for each commit."""
     path, since = Pipeline.of(dispatch.workflow).builds_path, datetime.now(UTC) - MEMORY
     query = {"created_from": since.strftime("%Y-%m-%dT%H:%M:%SZ"), "exclude_jobs": "true"}
     builds = {
-        (build.commit, (build.meta_data or {}).get(ORDER_KEY)): build
+        (build.commit, build.order): build
         for sha in dict.fromkeys(order.sha for order in orders)
         for build in client.api.items(Build, path, MOST_BUILDS, commit=sha, **query)
     }

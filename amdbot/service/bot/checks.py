@@ -17,10 +17,12 @@ def checks_changed(session: Session, task: ChecksChanged) -> list[Task]:
     pr = None if on_main else forge.open_pull_at(task.sha)
     if on_main:
         runs = linked_runs(providers, task.sha, main, on_main[0].committed_at)
-    else:
-        runs = linked_runs(providers, task.sha, forge.get_pull(pr)) if pr else []
-    if pr:
+    elif pr:
+        with merge_gate.shutting_on_error(session, pr):
+            runs = linked_runs(providers, task.sha, forge.get_pull(pr))
         merge_gate.shut_while_going(session, pr, runs)
+    else:
+        return []
     ended = [_ended(task, run, on_branch=bool(on_main)) for run in runs if run.status == "completed"]
     following: list[Task] = [each for each in ended if not session.ledger.read(each.ledger_key)]
     # A build can go on for hours after its first failure, and a check can wait for ever.

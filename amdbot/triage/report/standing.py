@@ -176,6 +176,7 @@ class Standing:
         red_checks = [check.name for check in self.red_checks]
         partial = self.evidence.snapshot.partial
         nothing_ran = all(job.state == "skipped" for job in self.jobs) and not partial
+        unlisted = [r for r in self.evidence.snapshot.runs if r.may_lack_jobs and r.status == "completed"]
         untested = self.untested
         held_back, masked, unreached = untested.held_back, untested.masked, untested.unreached_tests
         gaps = {
@@ -195,6 +196,7 @@ class Standing:
             f"{count(len(unread), 'job')} with nothing to read": unread,
             f"{count(len(silent), 'log')} with no sign of a failure or a pass": silent,
             "some runs or jobs could not be listed": partial,
+            f"{_workflows(unlisted)} may have more jobs than posted a status": unlisted,
             "part of the evidence could not be fetched": self.failed_reads and not partial,
             f"required {listing(self.awaited_checks)} has no result": self.awaited_checks,
             f"required {listing(red_checks)} failed, with no log to judge": red_checks,

@@ -71,7 +71,10 @@ class Untested:
             for job in self.jobs
             if job.state != "skipped"
         )
-        return {job.state for job in self._test_jobs} == {"skipped"} and all(chores)
+        # A step that waits for a person counts as a test, whatever its label.
+        blocked = [job for job in self.evidence.snapshot.jobs.values() if job.blocked]
+        states = {job.state for job in self._test_jobs}
+        return (states == {"skipped"} or bool(blocked and self._calls_for_tests)) and all(chores)
 
     @cached_property
     def by_conflicts(self) -> bool:
