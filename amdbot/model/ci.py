@@ -47,6 +47,8 @@ class Job(Value):
     """It is `skipped` because it waits for a person to let it run."""
     soft_failed: bool = False
     """It is red, but its run may pass all the same."""
+    has_own_artifacts: bool = False
+    """Its provider lists artifacts by job, so its log need not say which are its own."""
     no_log: str | None = None
     """Prose: why it has no log to ask for. Such a job is never judged."""
     summary: str = ""

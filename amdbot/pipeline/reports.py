@@ -23,6 +23,8 @@ T = TypeVar("T")
 MAX_DOWNLOADS = 12
 """For one batch of logs."""
 MAX_PER_JOB = 4
+MAX_GUESSES = 4
+"""Of a batch, the jobs whose own artifacts are listed though their logs mention none."""
 
 _WORDS = knowledge("logs/reports")
 
@@ -41,11 +43,14 @@ class UploadedReports:
         self, readings: dict[Id, LogReading], logs: list[tuple[Job, Path]], reader: LogReader
     ) -> dict[Id, LogReading]:
         """The readings, with what their jobs' reports add."""
-        wanted = [
+        terse = [
             (job, log)
             for job, log in sorted(logs, key=lambda pair: pair[0].state == "passed")
-            if job.id not in self._of_red_jobs and is_terse(readings[job.id]) and _may_have_uploaded(log)
+            if job.id not in self._of_red_jobs and is_terse(readings[job.id])
         ]
+        wanted = [(job, log) for job, log in terse if _may_have_uploaded(log)]
+        guesses = [(job, log) for job, log in terse if job.has_own_artifacts and (job, log) not in wanted]
+        wanted += guesses[: min(MAX_GUESSES, max(MAX_DOWNLOADS - len(wanted), 0))]
         fetched = self._of_red_jobs | self._fetch(wanted)
         added = {}
         for job, _ in logs:
@@ -65,15 +70,14 @@ class UploadedReports:
         listed = _tried(lambda: self._ci.job_artifacts(jobs)) if jobs else {}
         if isinstance(listed, AmdbotError):
             return {job.id: listed for job in jobs}
-        too_many = Temporary(f"Only {MAX_DOWNLOADS} artifacts are fetched at a time")
-        fetched: dict[Id, _Fetched] = {job.id: too_many for job, _ in logs[MAX_DOWNLOADS:]}
+        fetched: dict[Id, _Fetched] = {job.id: _too_many(job) for job, _ in logs[MAX_DOWNLOADS:]}
         chosen: dict[Id, list[Artifact]] = {}
         for job, log in logs[:MAX_DOWNLOADS]:
             own = _own(listed.get(job.id, []), log)
             if len(own) > MAX_PER_JOB:
                 fetched[job.id] = Refused(f"It has {len(own)} artifacts. Upload the reports as one zip file")
             elif len(own) + sum(map(len, chosen.values())) > MAX_DOWNLOADS:
-                fetched[job.id] = too_many
+                fetched[job.id] = _too_many(job)
             else:
                 chosen[job.id] = own
         downloaded = concurrently(lambda own: _tried(lambda: [*map(self._download, own)]), [*chosen.values()])
@@ -95,6 +99,12 @@ class UploadedReports:
         return find_reports(
             artifact.name, lambda path: self._ci.stream_artifact(artifact, partial(store, path))
         )
+
+
+def _too_many(job: Job) -> AmdbotError:
+    """The next triage takes the green jobs before it from history, but fetches the same red ones again."""
+    kind = Temporary if job.state == "passed" else Refused
+    return kind(f"Only {MAX_DOWNLOADS} artifacts are fetched at a time")
 
 
 def _tried(fetch: Callable[[], T]) -> T | AmdbotError:

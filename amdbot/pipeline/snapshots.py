@@ -10,8 +10,9 @@ from amdbot.config import Profile
 from amdbot.errors import AmdbotError
 from amdbot.files import open_private, private_folder
 from amdbot.logs.input.redaction import MASK, redact_chunks, redact_json
-from amdbot.model import ChangedFile, Evidence, Id, Value
+from amdbot.model import ChangedFile, Evidence, Id, LogReading, Value
 from amdbot.pipeline.gather import gather
+from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.snapshot_migrations import from_format_1
 from amdbot.pipeline.sources import LogFiles, Sources
@@ -47,11 +48,22 @@ def replay(folder: Path, profile: Profile | None = None) -> Triage:
     saved = _load(folder)
     snapshot = saved.evidence.snapshot
     logs = LogFiles({job_id: log for job_id in snapshot.jobs if (log := _log(folder, job_id)).is_file()})
-    again = {job.id for job in snapshot.jobs.values() if profile and is_red(job) and job.id in logs}
-    readings = {job_id: reading for job_id, reading in saved.evidence.readings.items() if job_id not in again}
+    readings = saved.evidence.readings | (_read_again(saved.evidence, logs, profile) if profile else {})
     # A snapshot may come from anyone, like a repository's profile.
     profile = profile or saved.profile.model_copy(update={"trusted": not saved.profile.rules})
     return gather(Sources(snapshot, profile, logs, readings=readings, saved=saved.evidence))
+
+
+def _read_again(saved: Evidence, logs: LogFiles, profile: Profile) -> dict[Id, LogReading]:
+    from amdbot.logs.junit.reading import with_saved_reports
+
+    jobs = saved.snapshot.jobs
+    reader = JobReader(logs, profile, text_only=saved.snapshot.scope == "logs")
+    readings = reader.read([job for job in jobs.values() if is_red(job) and job.id in logs])
+    return {
+        job_id: with_saved_reports(reading, saved.readings.get(job_id, reading), jobs[job_id].url)
+        for job_id, reading in readings.items()
+    }
 
 
 def _load(folder: Path) -> _Saved:

@@ -95,7 +95,24 @@ def test_requests_are_capped_and_red_jobs_say_what_was_left(repo, fake_github, m
     found = api.triage(run.url)
     assert fake_github.count(ARTIFACTS) == 3
     assert sorted(bool(each.failures[0].tests) for each in found.jobs) == [False, True, True]
-    assert any("Only 2 artifacts" in note for note in found.notes)
+    assert any("Only 2 artifacts" in note for note in found.notes) and not found.failed_reads
+
+
+def test_a_red_jobs_report_that_did_not_come_is_a_failed_read(repo, fake_github, monkeypatch):
+    monkeypatch.setattr(transport, "_backoff", tenacity.wait_none())
+    job(run := repo.pull(7, CODE).run("CI"), "Running\n", FAILING, red=True)
+    fake_github.fail("GET .*/zip", 500, times=None)
+    assert "500" in api.triage(run.url).failed_reads[0]
+
+
+def test_a_replay_under_another_profile_keeps_what_the_reports_said(repo, tmp_path):
+    job(repo.run("CI"), "Running\n", FAILING, red=True)
+    both = report(case(error=TRACE), case("test_fill", TRACE.replace("IndexError", "KeyError")))
+    job(run := repo.pull(7, CODE).run("CI"), "Running\n", both, red=True)
+    found = api.triage(run.url, save=tmp_path / "saved")
+    (profile := tmp_path / "other.toml").write_text('name = "other"')
+    again = api.replay(tmp_path / "saved", profile=profile)
+    assert len(found.jobs[0].failures) == 2 and (again.verdict, again.jobs) == (found.verdict, found.jobs)
 
 
 def test_only_what_this_attempt_of_this_job_uploaded_is_read(repo, fake_github):

@@ -1,7 +1,7 @@
 """Parses a JUnit XML report into its test cases. The report is untrusted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -15,17 +15,20 @@ from amdbot.errors import AmdbotError
 from amdbot.logs.input.reports import MAX_REPORT_BYTES, TestReport
 
 MAX_TAGS = 1_000_000
+MAX_CASES = 200_000
+"""Of all of a job's reports."""
 LONGEST_NAME = 2000
 """A suite's name is repeated for each of its cases."""
 
+_SUITES = ("testsuite", "testsuites")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding=["'](?!(?i:utf-?16))([\w-]+)""")
 _BEFORE_THE_ROOT = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?(\s*<!DOCTYPE \w+>)?")
 # XML forbids these characters, but some tools write a test's output as it came.
-_FORBIDDEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*(?i:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
-)
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_REFERENCE = re.compile(r"&#(?!10;)(?:x([0-9A-Fa-f]{1,8})|([0-9]{1,8}));")
 # The parser repeats a namespace for each tag, so a long one costs as much as an entity.
 _LONG_NAMESPACE = re.compile(r"""\sxmlns[^=\s]*+\s*+=\s*+(?:"[^"]{500}|'[^']{500})""")
+_NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]*)?(?:[eE]-[0-9]{1,3})?")
 _ESCAPE = "#x1B"
 """How pytest writes the character that starts a colour."""
 _COLOUR = re.compile(rf"{_ESCAPE}(?:\[[\d;]*[A-Za-z])?")
@@ -39,8 +42,7 @@ class Problem(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """A `testcase` element."""
 
     suite: str
@@ -49,11 +51,11 @@ class Case:
     file: str
     status: str
     seconds: float | None
-    problems: list[Problem]
-    skipped: Problem | None
-    reran: bool
+    problems: Sequence[Problem] = ()
+    skipped: Problem | None = None
+    reran: bool = False
     """It holds an element for another attempt."""
-    output: str
+    output: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,9 +96,12 @@ def _root(report: TestReport) -> Element:
         raise AmdbotError(f"{report.name} is larger than {MAX_REPORT_BYTES >> 20} MiB")
     if content.count(b"<") > MAX_TAGS:
         raise AmdbotError(f"{report.name} holds more than {MAX_TAGS:,} tags")
+    if content.count(b"<testcase") > MAX_CASES:
+        raise AmdbotError(f"{report.name} lists more than {MAX_CASES:,} tests")
     declared = _DECLARED_ENCODING.match(content)
     encoding = (declared and webencodings.lookup(declared[1].decode())) or webencodings.UTF8
-    text = _FORBIDDEN.sub(_allowed, webencodings.decode(content, encoding)[0])
+    text = _REFERENCE.sub(_resolved_if_forbidden, webencodings.decode(content, encoding)[0])
+    text = _FORBIDDEN.sub("", text.replace("\x1b", _ESCAPE))
     # The line feeds stay, so that an error gives the line of the user's file.
     text = _BEFORE_THE_ROOT.sub(lambda start: "\n" * start[0].count("\n"), text)
     if _LONG_NAMESPACE.search(text):
@@ -112,40 +117,52 @@ def _root(report: TestReport) -> Element:
     return root
 
 
-def _allowed(forbidden: re.Match[str]) -> str:
-    return _ESCAPE if re.fullmatch(r"\x1b|&#0*27;|&#x0*1[bB];", forbidden[0]) else ""
+def _resolved_if_forbidden(reference: re.Match[str]) -> str:
+    number = int(reference[1], 16) if reference[1] else int(reference[2])
+    return chr(number) if number <= 0xFFFF and _FORBIDDEN.match(chr(number)) else reference[0]
 
 
 def _suites(root: Element) -> Iterator[tuple[Element, str]]:
-    """The root and all suites, in the report's order. One with no name has that of the suite around it."""
+    """The root, all suites and whatever else may hold cases, in the report's order.
+
+    One with no name has that of the suite around it.
+    """
     pending = [(root, "")]
     while pending:
         suite, around = pending.pop()
         yield suite, (name := _name(suite, "name") or around)
-        pending += [(inner, name) for inner in reversed(suite) if inner.tag in ("testsuite", "testsuites")]
+        pending += [(inner, name) for inner in reversed(suite) if _may_hold_cases(inner)]
+
+
+def _may_hold_cases(element: Element) -> bool:
+    return element.tag in _SUITES or any(inner.tag in ("testcase", *_SUITES) for inner in element)
 
 
 def _cases(suite: Element, name: str) -> Iterator[Case]:
     for element in suite.findall("testcase"):
         yield _case(element, suite, name)
     # A suite that could not be set up may hold the error itself.
-    if _problems(suite, "failure", "error"):
+    if suite.tag in _SUITES and _problems(suite, "failure", "error"):
         yield _case(suite, suite, name)
 
 
 def _case(element: Element, suite: Element, suite_name: str) -> Case:
-    flaky = _problems(element, "flakyFailure", "flakyError")
-    problems = _problems(element, "failure", "error")
-    # Where a flaky test counts as failed, only the earlier attempts say how it failed.
-    problems = flaky[:1] if problems and flaky else problems
-    output = (each.text or "" for each in element if each.tag in ("system-out", "system-err"))
-    return Case(
+    case = Case(
         suite=suite_name,
         classname=_name(element, "classname"),
         name=_name(element, "name"),
         file=_name(element, "file") or _name(suite, "file"),
         status=element.get("status", "").lower(),
         seconds=_number(element.get("time")),
+    )
+    if not len(element):  # As most are.
+        return case
+    flaky = _problems(element, "flakyFailure", "flakyError")
+    problems = _problems(element, "failure", "error")
+    # Where a flaky test counts as failed, only the earlier attempts say how it failed.
+    problems = flaky[:1] if problems and flaky else problems
+    output = (each.text or "" for each in element if each.tag in ("system-out", "system-err"))
+    return case._replace(
         problems=problems,
         skipped=next(iter(_problems(element, "skipped")), None),
         reran=bool(flaky or _problems(element, "rerunFailure", "rerunError")),
@@ -175,7 +192,7 @@ def _number(text: str | None) -> float | None:
     """Surefire has written `1,234.5`, and some tools write `0,5` in their user's locale."""
     text = (text or "").strip()
     text = text.replace(",", "" if "." in text else ".")
-    return float(text) if re.fullmatch(r"[0-9]{1,12}(?:\.[0-9]*)?(?:[eE]-[0-9]{1,3})?", text) else None
+    return float(text) if _NUMBER.fullmatch(text) else None
 
 
 def _time(text: str) -> datetime | None:

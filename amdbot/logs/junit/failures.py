@@ -32,7 +32,7 @@ def read_failures(failed: list[ReportedTest], read: ReadLog) -> LogReading:
     named = tests_of(failures)
     if unread := [test.result.test for test in failed if test.result.test not in named]:
         summary = f"The test report lists {code(unread[0], 120)} as failed, and its error was not read"
-        failures.append(incomplete("report", summary, unread))
+        failures.append(_unnumbered(incomplete("report", summary, unread)))
     lines = [line.model_copy(update={"line": 0}) for each in readings for line in each.error_lines or []]
     return LogReading(
         outcome="failed",

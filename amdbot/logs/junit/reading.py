@@ -8,15 +8,13 @@ from amdbot.errors import AmdbotError
 from amdbot.logs.failure.failures import incomplete
 from amdbot.logs.input.redaction import redact
 from amdbot.logs.input.reports import TestReport
-from amdbot.logs.junit.document import Document, parse
+from amdbot.logs.junit.document import MAX_CASES, Document, parse
 from amdbot.logs.junit.failures import ReadLog, joined, read_failures, tests_of
 from amdbot.logs.junit.results import ReportedTest, combined, reported_tests, results_of
 from amdbot.logs.junit.terse import is_bare_ending, lacks_a_place
 from amdbot.model import ErrorLine, Failure, Job, LogReading, TestResult
 from amdbot.prose import code
 
-MAX_CASES = 200_000
-"""Of all of a job's reports."""
 CLOCK_SLACK = timedelta(minutes=10)
 ZONE_SLACK = timedelta(hours=12)
 """A time with no zone may be this far behind UTC."""
@@ -41,7 +39,7 @@ def with_reports(
     # A report of the first try knows nothing of the retry that the log shows.
     recovered = {result.test for result in log.tests if result.retried and result.outcome == "passed"}
     tests = [test for test in tests if not (test.failed and test.result.test in recovered)]
-    told = tests_of([failure for failure in log.failures if not lacks_a_place(failure)])
+    told = _told(log)
     untold = [test for test in tests if test.failed and test.result.test not in told]
     url = job.url if job else None
     if untold and not (job and job.state == "passed"):
@@ -52,6 +50,23 @@ def with_reports(
             "tested_nothing": log.tested_nothing and not _ran_any(tests),
         }
     )
+
+
+def with_saved_reports(log: LogReading, saved: LogReading, url: str | None) -> LogReading:
+    """For a log that is read again. Its reports are not kept, so `saved` stands for what they said."""
+    told = _told(log)
+    reported = [failure for failure in saved.failures if failure.details.get("read_from") == "report"]
+    if untold := [failure for failure in reported if not (failure.tests and told.issuperset(failure.tests))]:
+        lines = saved.error_lines and [line for line in saved.error_lines if not line.line]
+        log = _with_failures(log, saved.model_copy(update={"failures": untold, "error_lines": lines}), url)
+    others = [result for result in saved.tests if result.outcome != "failed"]
+    tests = {result.test: result for result in [*others, *_failed(log.failures, url), *log.tests]}
+    return log.model_copy(update={"tests": list(tests.values())})
+
+
+def _told(log: LogReading) -> set[str]:
+    """The tests whose failures the log explains."""
+    return tests_of([failure for failure in log.failures if not lacks_a_place(failure)])
 
 
 def _parsed(reports: Sequence[TestReport]) -> list[Document]:

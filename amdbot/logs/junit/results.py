@@ -17,6 +17,7 @@ from amdbot.model import Outcome, TestId, TestResult
 LONGEST_ID = 1000
 """Shorter than a name in a report, so that the cut comes after a secret is masked."""
 
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _WORST_FIRST: list[Outcome] = ["failed", "passed", "skipped", "not_reached", "disabled"]
 
 
@@ -86,12 +87,13 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
         if case.name or case.classname:
             by_test[case.suite, case.classname, case.name, case.file].append(case)
         elif case.problems or not document.is_interrupted:
-            by_test["", "", str(number), ""].append(replace(case, name=f"(case {number})"))
+            by_test["", "", str(number), ""].append(case._replace(name=f"(case {number})"))
     ran_once = {cases[0].suite for cases in by_test.values() if len(cases) == 1}
     in_repository = cache(lambda file: _safe(profile.repository_path(file)))
     tests = []
     for cases in by_test.values():
-        test, file = runner.test(cases[0]), runner.file(cases[0])
+        test = runner.test(cases[0])
+        file = runner.file(cases[0], test)
         path = in_repository(file)
         if file and test.file == file:
             test = TestId.of(path, test.case)
@@ -110,8 +112,10 @@ def _outcome(
 ) -> tuple[Outcome, bool]:
     """With whether it was retried."""
     outcomes = [runner.outcome(case) for case in cases]
+    if len(cases) == 1:
+        return outcomes[0], cases[0].reran
     retried = any(case.reran for case in cases)
-    if len(cases) > 1 and (last := runner.after_retries(outcomes, others_ran_once)):
+    if last := runner.after_retries(outcomes, others_ran_once):
         return last, True
     if "failed" in outcomes and "passed" in outcomes:
         return "passed" if job_passed else "failed", True
@@ -120,7 +124,11 @@ def _outcome(
 
 def _safe(test: str) -> TestId:
     """On one line and without secrets, as a log's is."""
-    return TestId(redact(re.sub(r"\s*[\x00-\x1f]\s*", " ", test[: 2 * LONGEST_ID]))[:LONGEST_ID].strip())
+    return TestId(redact(_one_line(test[: 2 * LONGEST_ID]))[:LONGEST_ID].strip())
+
+
+def _one_line(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, _CONTROL.split(text))))
 
 
 def _total(times: Iterable[float | None]) -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from amdbot.logs.junit.document import Case, Document, Problem
 from amdbot.model import Outcome, TestId
@@ -22,7 +23,7 @@ class Runner:
         is_whole = not owner or name == owner or name.startswith(f"{owner}.")
         return TestId(name if is_whole else f"{owner}.{name}" if name else owner)
 
-    def file(self, case: Case) -> str:
+    def file(self, case: Case, test: TestId) -> str:
         """The file whose result the case is a part of."""
         return case.file
 
@@ -59,15 +60,18 @@ class Pytest(Runner):
     def test(self, case: Case) -> TestId:
         # A file that could not be collected has only a name.
         dotted, name = (case.classname, case.name) if case.classname else (case.name, None)
-        file, classes = _python_file(dotted, case)
+        # A name with a dot in it shows only where the report gives the path elsewhere.
+        named = (path for each in case.problems for path in re.findall(r"(?m)^(\S+\.py):\d+:", each.text))
+        file, classes = _python_file(dotted, (case.file, *dict.fromkeys(named)))
         return TestId.of(file, *classes, name)
 
-    def file(self, case: Case) -> str:
-        return self.test(case).file
+    def file(self, case: Case, test: TestId) -> str:
+        return test.file
 
     def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
         """pytest-rerunfailures writes a failed attempt as a pass. Two failures are call and teardown."""
-        return outcomes[-1] if set(outcomes) != {"failed"} else None
+        is_undone_by_a_skip = "failed" in outcomes and outcomes[-1] == "skipped"
+        return None if set(outcomes) == {"failed"} or is_undone_by_a_skip else outcomes[-1]
 
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         yield f"JUnit case: {test}" if test.case else f"___ ERROR collecting {test} ___"
@@ -150,11 +154,10 @@ class Jest(Runner):
         title, outermost = case.name.strip(), f"{case.suite} "
         if case.name.startswith(outermost):
             title = f"{case.suite} › {title.removeprefix(outermost)}"
-        return TestId.of(self.file(case), title)
+        return TestId.of(_script(case), title)
 
-    def file(self, case: Case) -> str:
-        named = (name for name in (case.classname, case.suite) if re.fullmatch(_SCRIPT, name))
-        return case.file or next(named, "")
+    def file(self, case: Case, test: TestId) -> str:
+        return _script(case)
 
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         # A suite that failed to load is listed again, with the error's fields as JSON.
@@ -166,7 +169,7 @@ class Vitest(Runner):
     def test(self, case: Case) -> TestId:
         return TestId.of(case.classname, None if case.name == case.classname else case.name)
 
-    def file(self, case: Case) -> str:
+    def file(self, case: Case, test: TestId) -> str:
         return case.classname
 
 
@@ -185,11 +188,15 @@ def runner_of(document: Document) -> Runner:
     return Pytest() if document.name == "pytest tests" or any(is_python) else Runner()
 
 
-def _python_file(dotted: str, case: Case) -> tuple[str, list[str]]:
+def _script(case: Case) -> str:
+    named = (name for name in (case.classname, case.suite) if re.fullmatch(_SCRIPT, name))
+    return case.file or next(named, "")
+
+
+@lru_cache(maxsize=64)
+def _python_file(dotted: str, paths: tuple[str, ...]) -> tuple[str, list[str]]:
     """pytest writes `tests/test_a.py::TestB` as `tests.test_a.TestB`. This gives the path and the classes."""
-    # A name with a dot in it shows only where the report gives the path elsewhere.
-    named = re.findall(r"(?m)^(\S+\.py):\d+:", "\n".join(problem.text for problem in case.problems))
-    for path in (each.replace("\\", "/") for each in [case.file, *named] if each):
+    for path in (each.replace("\\", "/") for each in paths if each):
         module = path.removesuffix(".py").replace("/", ".")
         if f"{dotted}.".startswith(f"{module}."):
             return path, dotted[len(module) :].split(".")[1:]

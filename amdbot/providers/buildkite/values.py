@@ -221,6 +221,7 @@ def _job(job: BuildJob, link: Link, site: str, **fields: Any) -> Job:
         timed_out=job.state == "timed_out",
         blocked=job.state in ("blocked", "blocked_failed"),
         soft_failed=bool(job.soft_failed) and _state(job) in RED_STATES,
+        has_own_artifacts=True,
         no_log="It only starts another build, which was not read" if job.type == "trigger" else None,
         url=f"{site}/{link.page}",
         key=job.step_key,

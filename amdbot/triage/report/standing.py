@@ -153,7 +153,8 @@ class Standing:
     def failed_reads(self) -> list[str]:
         readings = self.evidence.readings
         red = (job for job in self.jobs if job.state in RED_STATES and job.id in readings)
-        logs = [f"{code(job.name)}: {readings[job.id].problem}" for job in red if readings[job.id].retryable]
+        unread = ((job, reading) for job in red if (reading := readings[job.id]).retryable)
+        logs = [f"{code(job.name)}: {reading.problem or reading.report_problem}" for job, reading in unread]
         return self.evidence.failed_reads + logs
 
     @cached_property

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from amdbot import api
+from amdbot.errors import AmdbotError
 from amdbot.logs import find_logs
 from amdbot.logs.junit import document
 from tests.cli.project import GREEN, HANG, RED, actions_log
@@ -190,3 +191,24 @@ def test_each_report_of_a_folder_goes_to_its_job(save, tmp_path, zipped):
         "windows/results": 1,
         "surefire-reports": 2,
     }
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        f"<testcases>{case(error=TRACE)}</testcases>",
+        f'<testcase name="outer">{case(error=TRACE)}</testcase>',
+        case(error=TRACE) + case().replace("</", "<skipped/></"),
+        case(error=TRACE).replace("range", "range&#55357;&#xDE00;&#xFFFF;"),
+    ],
+    ids=["in a wrapper", "in a case", "then skipped", "halves of an emoji"],
+)
+def test_a_failure_is_not_lost(save, cases):
+    (job,) = api.explain(save("unit.xml", report(cases))).jobs
+    assert [failure.tests for failure in job.failures] == [[TEST]]
+
+
+def test_too_many_cases_are_refused_before_they_are_parsed(save, monkeypatch):
+    monkeypatch.setattr(document, "MAX_CASES", 2)
+    with pytest.raises(AmdbotError, match="more than 2 tests"):
+        api.explain(save("unit.xml", report(case() * 3)[:-20]))

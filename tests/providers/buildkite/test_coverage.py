@@ -24,6 +24,12 @@ def test_each_attempt_has_its_own_report(pipeline, repo, fake_buildkite):
     assert (entry.status, entry.url.rpartition("#")[2]) == ("passed", first.retried_in.id)
 
 
+def test_a_report_is_found_though_the_log_mentions_none(pipeline, repo):
+    pull = repo.pull(7, CHANGED_TEST)
+    pipeline.build(pull).job("Tests", log=agent_log(QUIET, 0, "make test")).artifacts = {"junit.xml": CLEAN}
+    assert [entry.status for entry in api.triage(pull.url).coverage] == ["passed"]
+
+
 @pytest.mark.parametrize("token", [True, False])
 def test_a_vllm_build_whose_amd_mirror_is_blocked(fake_github, fake_buildkite, tmp_path, monkeypatch, token):
     monkeypatch.setenv("BUILDKITE_API_TOKEN", fake_buildkite.token if token else "")
