@@ -19,7 +19,7 @@ app = typer.Typer()
 def triage(
     target: Annotated[
         str | None,
-        typer.Argument(metavar="TARGET", help="A run's id, or the address of a run, a job or a PR."),
+        typer.Argument(metavar="TARGET", help="A run's id, or the address of a run, build, job or PR."),
     ] = None,
     repo: Annotated[str | None, typer.Option(metavar="O/R", help="Default: this checkout's remote.")] = None,
     pr: Annotated[int | None, typer.Option(metavar="N", min=1, help="The PR, alone or for a run.")] = None,
@@ -35,7 +35,7 @@ def triage(
     show_prompt: output.ShowPrompt = False,
     fail_on: output.FailOn = None,
 ) -> None:
-    """Triage a commit's CI on GitHub."""
+    """Triage a commit's CI on GitHub, Buildkite and other services."""
     from amdbot.config import Settings, load_profile
     from amdbot.pipeline import posting, record, snapshots
     from amdbot.pipeline.remote import gather_target

@@ -10,6 +10,7 @@ from typing import Any
 
 from amdbot.config import Settings
 from amdbot.config.experiments import Dispatch
+from amdbot.errors import AmdbotError
 from amdbot.model import BRANCH_EVENTS, Id, Job, Run
 from amdbot.prose import code
 from amdbot.providers.buildkite import writes
@@ -22,7 +23,7 @@ from amdbot.providers.errors import NoLog, Refused, tolerating
 from amdbot.providers.other_checks import RecentCommits, fits, with_jobs_of
 from amdbot.providers.protocols import Artifact, CommitQuery, CommitRuns, Forge, Target
 from amdbot.providers.reads import Reads
-from amdbot.providers.repositories import name_in
+from amdbot.providers.repositories import checkout_repository, name_in
 from amdbot.providers.starting import JobOrder
 from amdbot.providers.threads import concurrently
 
@@ -211,11 +212,16 @@ class Buildkite(Client):
         return with_public_jobs(self, run, why) if asked or lacks_jobs(run) else run
 
 
-def repository_of(link: Link, settings: Settings) -> str | None:
-    """The one that the build's pipeline builds, if the API says."""
+def repository_of(link: Link, settings: Settings) -> str:
+    """The one that the build's pipeline builds, if the API says, and else this checkout's."""
     with closing(Client(settings)) as client:
         build = tolerating(lambda: client.api.get(Build, link.build.path, exclude_jobs="true"))
-    return None if isinstance(build, Exception) else name_in(build.repository or "")
+    if isinstance(build, Build):
+        return name_in(build.repository or "") or checkout_repository()
+    try:
+        return checkout_repository()
+    except AmdbotError:
+        raise AmdbotError(f"{build}. Without the API, add --repo OWNER/NAME to a build's address") from None
 
 
 def _unstamped(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -26,7 +26,7 @@ def parse_target(text: str | None, repo: str | None = None, pr: int | None = Non
         raise AmdbotError(f"--pr must be a pull request's number, not {pr}")
     text = (text or "").strip() or (f"#{pr}" if pr else "")
     if link := parse_link(text, settings := Settings.load()):
-        repo = repo or repository_of(link, settings) or checkout_repository()
+        repo = repo or repository_of(link, settings)
         return Target(repository_name(repo), link.run_id, job_id=link.job_id, pr=pr)
     match = _SHORT.fullmatch(text) or _PAGE.fullmatch(text)
     if match is None:

@@ -66,7 +66,7 @@ class Session:
         """Raises `Temporary` if part of the evidence could not be fetched."""
         triage = self.triage(pr)
         if triage.report.failed_reads:
-            raise Temporary(f"GitHub did not give all of this commit's CI. {triage.report.failed_reads[0]}")
+            raise Temporary(f"Part of this commit's CI could not be fetched. {triage.report.failed_reads[0]}")
         return triage
 
     def reply(self, ask: Ask, template: str, *, apart: bool = False, **values: object) -> None:

@@ -4,6 +4,7 @@ import pytest
 
 from amdbot import api
 from amdbot.config.experiments import Dispatch
+from amdbot.errors import AmdbotError
 from amdbot.providers.buildkite.values import ORDER_KEY
 from amdbot.providers.starting import JobOrder
 from tests.fake_buildkite import agent_log
@@ -168,6 +169,13 @@ def test_with_only_the_api_links_are_still_buildkites_own(fake_buildkite, pipeli
             (build.jobs[1].url, "unlikely"),
         ]
     assert {request.status for request in fake_buildkite.requests} == {200}
+
+
+def test_a_builds_address_with_a_bad_token_names_the_token(pipeline, pull, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BUILDKITE_API_TOKEN", "old")
+    with pytest.raises(AmdbotError, match=r"Renew BUILDKITE_API_TOKEN.*--repo"):
+        api.triage(red_build(pipeline, pull).url)
 
 
 def test_an_outage_does_not_leave_the_merge_gate_open(bot, fake_buildkite, pipeline, pull, repo):
