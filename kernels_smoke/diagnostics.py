@@ -23,6 +23,9 @@ _PACKAGES = {
     "tvm": "pip install apache-tvm-ffi",
     "dlpack": "pip install apache-tvm-ffi",
     **dict.fromkeys(["torch", "ATen", "c10"], "pip install torch, and give its include folder with -I"),
+    "pybind11": "pip install pybind11, and give its include folder with -I",
+    "Python.h": "give Python's include folder with -I",
+    "omp.h": "install OpenMP's development package",
     **{library: f"install ROCm's {library} development package" for library in _ROCM_LIBRARIES},
 }
 _CURRENT_HIP = 7
@@ -31,6 +34,9 @@ _NEEDS_CURRENT_HIP = re.compile(
     r"|__activemask|hipLaunch(?:KernelEx\w*|Config_t|Attribute\w*)|__builtin_amdgcn_\w+)'"
     r"|instruction not supported on this GPU"
     r"|/c\+\+/\d+/(?:bits/)?(?:ranges|iterator_concepts)"  # Clang 15 cannot compile GCC's <ranges>.
+)
+_EXHAUSTED = re.compile(
+    r"No space left on device|unable to execute command: Killed|LLVM ERROR: out of memory"
 )
 _ERROR = re.compile(r"^.*\b(?:error|fatal)\b *:.*$", re.M)
 _MISSING = re.compile(r"'([^']+)' file not found|error: (\S+): No such file")
@@ -110,6 +116,8 @@ def judge(output: str, name: str, version: str) -> Stop:
     if name == "hipcc" and (failure := cuda_only_error(output)):
         return failure
     error, kept = first_error(output), output[:MAX_OUTPUT]
+    if exhausted := _EXHAUSTED.search(output):
+        return CouldNotRun(f"{name} ran out of memory or disk space ({exhausted[0]})", kept)
     header = _missing_header(error)
     major = version.partition(".")[0]
     old_hip = name == "hipcc" and major.isdigit() and int(major) < _CURRENT_HIP

@@ -61,6 +61,8 @@ jobs:
           git checkout --quiet FETCH_HEAD
       - name: Install what reads a change
         if: inputs.base != ''
+        # In the checkout, `-m pip` would run a pip.py of the PR's.
+        working-directory: ${{ runner.temp }}
         run: python3 -m pip install --quiet --target "$RUNNER_TEMP/packages" "$RUNNER_TEMP/amdbot" apache-tvm-ffi
       - name: Run
         env:

@@ -66,22 +66,18 @@ class Stages:
         self, workspace: Workspace, arguments: list[str], flags: list[str], host_too: bool
     ) -> Outcome:
         product = workspace.folder / "product"
-        if output := self._failure(workspace, [*arguments, _DEVICE, "-E"], product):
-            return _failed(output)
-        text = product.read_text(encoding="utf-8", errors="replace").replace(
-            str(workspace.folder), _UNIT_FOLDER
-        )
-        files = files_in(text, lambda path: not path.startswith(("/", "<")))
-        kernels = [kernel for path, code in files.items() for kernel in kernels_in(path, code)]
-        headers = [
-            name for name in self._precompile if any(p[0] == "/" and p.endswith(f"/{name}") for p in files)
-        ]
-        # The host side may have other arms of the same files.
-        assert workspace.cwd
-        own = [(workspace.cwd / path).read_bytes().hex() for path in files if files[path] and host_too]
-        compiled: list[str] = []
+        compiled: dict[Kernel, bool] = {}
         for side in [_DEVICE, _HOST] if host_too else [_DEVICE]:
-            entry = self._entry(".json", side, *flags, text, *(own if side == _HOST else []))
+            # Each side may include files that the other does not.
+            if output := self._failure(workspace, [*arguments, side, "-E"], product):
+                return _failed(output, on_host=side == _HOST)
+            text = product.read_text(encoding="utf-8", errors="replace")
+            text = text.replace(str(workspace.folder), _UNIT_FOLDER)
+            files = files_in(text, lambda path: not path.startswith(("/", "<")))
+            kernels = [kernel for path, code in files.items() for kernel in kernels_in(path, code)]
+            outside = [path for path in files if path.startswith("/")]
+            headers = [name for name in self._precompile if any(p.endswith(f"/{name}") for p in outside)]
+            entry = self._entry(".json", side, *flags, text)
             if (kept := _read(entry)) is None:
                 output = self._compile(
                     workspace, arguments, side, self._prelude(workspace, side, flags, headers)
@@ -98,8 +94,9 @@ class Stages:
                     _write(entry, json.dumps(kept).encode(), workspace)
             if kept[0]:
                 return _failed(kept[0], on_host=side == _HOST)
-            compiled += kept[1]
-        return Outcome(kernels={kernel: kernel.name in compiled for kernel in kernels})
+            if side == _DEVICE:
+                compiled = {kernel: kernel.name in kept[1] for kernel in kernels}
+        return Outcome(kernels=compiled)
 
     def _compile(self, workspace: Workspace, arguments: list[str], side: str, prelude: list[str]) -> str:
         action = ["-c", "--no-gpu-bundle-output"] if side == _DEVICE else ["-fsyntax-only"]

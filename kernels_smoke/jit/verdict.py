@@ -54,9 +54,11 @@ class Judge:
         started = time.monotonic()
         built: list[Unit] = []
         unbuilt: list[Check | Apart] = []
-        for unit in module.units:
+        with self._reading:
+            added = self._change.added_units(module)
+        for unit in dict.fromkeys(added + module.units):
             is_other = thorough and all(unit.functions != other.functions for other in built)
-            if len(built) >= (THOROUGH_UNITS if thorough else 1) and not is_other:
+            if len(built) >= (THOROUGH_UNITS if thorough else 1) and not (is_other or unit in added):
                 continue
             outcome = self._build(stages, workspace, self._head, module, unit, thorough and not built)
             if not outcome.errors:
@@ -89,7 +91,8 @@ class Judge:
             return Check(module.title, "could_not_run", head.lack, output=head.output[:MAX_OUTPUT]), True
         with self._reading:
             old = self._change.before(module)
-        base = old and self._build(stages, workspace, self._base, old, _counterpart(unit, old), head.on_host)
+        old_unit = old and _counterpart(unit, old)
+        base = old and old_unit and self._build(stages, workspace, self._base, old, old_unit, head.on_host)
         error = next((error for error in head.errors if error.is_cuda_only), head.errors[0])
         shown = self._describe(module, error)
         if base and base.errors:
@@ -103,7 +106,7 @@ class Judge:
         if not built_before and self._is_kept_off(module):
             return Apart(module.title, f"its loader or callers keep it off ROCm: {shown}"), True
         by_samples = not error.is_cuda_only and (unit.lacks or (unit.arguments and _is_assertion(error)))
-        if by_samples and not built_before:
+        if by_samples and not (built_before and old_unit and unit.lacks_flags <= old_unit.lacks_flags):
             why = unit.lacks or f"the source refuses {unit.arguments}"
             return _not_instantiated(module, f"{why} ({shown})"), False
         # An assertion that the change adds may only rule out these samples.

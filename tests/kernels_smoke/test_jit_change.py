@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from kernels_smoke.diagnostics import judge
+from kernels_smoke.result import CouldNotRun
 from kernels_smoke.toolchain import locate
 from tests.cli.project import Project
 from tests.kernels_smoke.tools import details, need, smoke, smoke_json
@@ -132,6 +134,27 @@ def test_a_sound_change_passes_and_is_not_compiled_twice(change, tmp_path):
     assert len(compiles[0]) == 3 and all("-include-pch" in call for call in compiles[0]) and compiles[1] == []
 
 
+def test_a_loader_is_judged_by_what_the_change_makes_it_ask_for(change):
+    before = module("wide", "if constexpr (W > 128) *x = decltype(W)::type;") | module("tiled")
+    before["jit/wide.py"] += "wide(64)\nwide(128)\n"
+    after = module("tiled", "*x = TILE;") | {"jit/wide.py": before["jit/wide.py"] + "wide(256)\n"}
+    after["jit/tiled.py"] = after["jit/tiled.py"].replace("jit(", "jit(extra_cuda_cflags=[tile_flag()], ")
+    result = smoke_json(*change(before, after))
+    failed = by_module(details(result))
+    assert list(failed) == ["wide"] and "width=256" in failed["wide"]
+    assert "tile_flag() is known only" in by_module(details(result, status="could_not_run"))["tiled"]
+
+
+def test_the_cache_knows_a_header_that_only_the_host_includes(change, tmp_path):
+    files = module("host", parameters="width: Literal[64]")
+    files["jit/csrc/host.cuh"] += '#ifndef __HIP_DEVICE_COMPILE__\n#include "host.h"\n#endif\n'
+    arguments = change({}, files | {"jit/csrc/host.h": "int fine;\n"})
+    assert smoke_json(*arguments)["status"] == "pass"
+    shutil.rmtree(tmp_path / "bare")
+    change({"README.md": ""}, {"jit/csrc/host.h": "broken fine;\n"})
+    assert "jit/csrc/host.h:1: error" in smoke_json(*arguments)["summary"]
+
+
 @pytest.mark.parametrize(
     ("after", "said"),
     [
@@ -148,3 +171,10 @@ def test_to_build_nothing_is_no_pass(change, after, said):
 
 def test_without_the_bot_git_says_what_it_needs():
     assert "--git needs amdbot" in smoke_json("jit-build", "--git", ".", bare=True)["summary"]
+
+
+def test_a_compiler_that_the_machine_killed_is_not_the_sources_fault():
+    output = (
+        "clang++: error: unable to execute command: Killed\nclang++: error: clang frontend command failed"
+    )
+    assert isinstance(judge(output, "hipcc", "7.2"), CouldNotRun)

@@ -12,14 +12,13 @@ from typing import Any
 from amdbot.config import Profile, matches
 from amdbot.source.git.tree import Tree
 from amdbot.source.jit.arguments import calls_of, sample_calls
+from amdbot.source.jit.flags import harmless_arguments, with_values
 from amdbot.source.jit.interpreter import Interpreter, called_name
 from amdbot.source.jit.values import Unknown, unknown_in
 from amdbot.source.portability.callers import Callers
 from amdbot.source.portability.platform_checks import PlatformChecks
 from amdbot.source.portability.python_modules import Function, Module, name_of
 
-# A flag that could name a file could make the compiler load or overwrite it.
-_HARMLESS_FLAG = re.compile(r"-[DU]\w.*|[-\w=,+]+")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.M)
 
 
@@ -35,6 +34,8 @@ class Unit:
     """The samples that it was made from, as in a call."""
     lacks: str = field(default="", compare=False)
     """Why it is less than the JIT would build."""
+    lacks_flags: bool = field(default=False, compare=False)
+    """A flag or an include folder is among what it lacks, which may be why it fails."""
 
     @property
     def functions(self) -> list[str]:
@@ -181,21 +182,23 @@ class JitModules:
         sources = [self._source(str(name), interpreter.root) for name in known(names.sources)]
         pairs = (pair for pair in known(names.wrappers) if isinstance(pair, list | tuple) and len(pair) == 2)
         wrappers = [(str(name), str(function)) for name, function in pairs]
-        given = [str(flag) for flag in known(names.flags) if flag not in self._dropped_flags]
+        other_gaps = len(gaps)
+        given = list(with_values([str(f) for f in known(names.flags) if f not in self._dropped_flags]))
         folders = [
             *map(str, known(names.include_dirs)),
             *(flag[2:] for flag in given if flag.startswith("-I")),
         ]
         flags = [flag for flag in given if not flag.startswith("-I")]
-        gaps += [f"the flag {flag[:80]} was left out" for flag in flags if not _HARMLESS_FLAG.fullmatch(flag)]
+        gaps += [f"the flag {flag[:80]} was left out" for flag in flags if not harmless_arguments(flag)]
         folders[:0] = [posixpath.join(root, self._settings.include_dir) for root in self.roots]
         return Unit(
             tuple(sources),
             tuple(wrappers),
-            tuple(filter(_HARMLESS_FLAG.fullmatch, flags)),
+            tuple(argument for flag in flags for argument in harmless_arguments(flag)),
             tuple(map(_in_repository, folders)),
             ", ".join(f"{name}={value}"[:80] for name, value in arguments.items() if not unknown_in(value)),
             gaps[0] if gaps else "",
+            lacks_flags=len(gaps) > other_gaps,
         )
 
     def _source(self, name: str, own_root: str) -> str:

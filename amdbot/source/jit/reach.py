@@ -8,7 +8,7 @@ from posixpath import basename
 from amdbot.config import Profile, matches
 from amdbot.model import ChangedFile
 from amdbot.source.git.tree import Tree
-from amdbot.source.jit.modules import JitModule, JitModules
+from amdbot.source.jit.modules import JitModule, JitModules, Unit
 from amdbot.source.parse.definitions import owners_of
 from amdbot.source.parse.languages import C, language_of
 from amdbot.source.parse.python_ast import parse_python
@@ -67,6 +67,13 @@ class JitChange:
             old for path in sorted(self._touched) if path.endswith(".py") for old in self.base.in_file(path)
         )
         return max((old for old in moved if sum(likeness(old)) >= 2), key=likeness, default=None)
+
+    def added_units(self, module: JitModule) -> list[Unit]:
+        """Those that the Python now asks for beside the old ones, as by a call with another constant."""
+        old = self.before(module) if module.python_files & self._touched else None
+        asked = {(unit.wrappers, unit.flags) for unit in old.units} if old else set()
+        added = [unit for unit in module.units if (unit.wrappers, unit.flags) not in asked]
+        return added if len(added) < len(module.units) else []
 
     def previous_path(self, path: str) -> str:
         return (path in self._files and self._files[path].previous_path) or path

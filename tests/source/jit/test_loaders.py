@@ -104,10 +104,23 @@ def test_flags_and_folders():
     assert passes_all_on[0].units[0].flags == ("--use_fast_math", "-DN=(1+2)")
 
 
-@pytest.mark.parametrize("flag", ["-fplugin=./planted.so", "@options", "-o/tmp/planted"])
-def test_a_flag_that_names_a_file_is_left_out_and_said(flag):
-    (unit,) = modules(loader('"K"', more=f"extra_cuda_cflags=[{flag!r}]"))[0].units
-    assert unit.flags == () and flag in unit.lacks
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fplugin=./planted.so", "@options", "-o/tmp/planted", "-fplugin=planted", "-oplanted", "-Btools",
+        "--config-user-dir=tools --config=planted", "-Xclang -load -Xclang planted", "-mllvm -load=planted",
+        "-Wp,-MD,planted", "-include planted.h",
+    ],
+)  # fmt: skip
+def test_a_flag_that_names_a_file_is_left_out_and_said(flags):
+    (unit,) = modules(loader('"K"', more=f"extra_cuda_cflags={flags.split()}"))[0].units
+    assert unit.flags == () and flags.split()[0] in unit.lacks and unit.lacks_flags
+
+
+def test_flags_of_known_kinds_are_kept():
+    flags = "-O3 -ffp-contract=off -Wno-unused -mllvm -amdgpu-mfma-vgpr-form --fmad=false -Xptxas=-v".split()  # noqa: SIM905
+    (unit,) = modules(loader('"K"', more=f"extra_cuda_cflags={[*flags, '-D', 'N=1', '-I', 'more']}"))[0].units
+    assert (unit.flags, unit.include_dirs[-1], unit.lacks) == ((*flags, "-DN=1"), "more", "")
 
 
 @pytest.mark.parametrize(
