@@ -1,6 +1,5 @@
 """Builds one module, and decides whether the change is to blame for what fails."""
 
-import posixpath
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -30,9 +29,7 @@ class Checkout:
 
     def provide(self, paths: set[str]) -> None:
         """These, and the folders of sources and headers, in which a macro could name any file."""
-        folders = tuple(
-            posixpath.join(root, name, "") for root in self.modules.roots for name in self.modules.parts
-        )
+        folders = self.modules.folders
         wanted = {path for path in self.modules.tree.paths if path in paths or path.startswith(folders)}
         export(self.modules.tree, wanted - self.written, self.folder)
         self.folder.mkdir(exist_ok=True)

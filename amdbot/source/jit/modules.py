@@ -76,7 +76,6 @@ class JitModules:
         self._callers = Callers(tree, profile)
         self._python = self._callers.modules
         self._platform = PlatformChecks(self._python, settings_off=False)
-        self.parts = [self._settings.source_dir, self._settings.include_dir]
         self._includes = cache(lambda path: _INCLUDE.findall(tree.read(path) or ""))
         self._found: dict[str, list[JitModule]] = {}
 
@@ -85,6 +84,12 @@ class JitModules:
         """The profile's that this commit has."""
         folders = {root: posixpath.join(root, self._settings.source_dir, "") for root in self._settings.roots}
         return [root for root in folders if any(path.startswith(folders[root]) for path in self.tree.paths)]
+
+    @cached_property
+    def folders(self) -> tuple[str, ...]:
+        """Those of sources and of headers, each with a slash at its end."""
+        names = (self._settings.source_dir, self._settings.include_dir)
+        return tuple(posixpath.join(root, name, "") for root in self.roots for name in names)
 
     @cached_property
     def loader_files(self) -> list[str]:

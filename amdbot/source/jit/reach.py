@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache, cached_property
 from posixpath import basename
 
-from amdbot.config import Profile, matches
+from amdbot.config import Profile
 from amdbot.model import ChangedFile
 from amdbot.source.git.tree import Tree
 from amdbot.source.jit.modules import JitModule, JitModules, Unit
@@ -41,10 +41,9 @@ class JitChange:
     def unloaded(self) -> list[str]:
         """The edited sources and headers that belong to no module."""
         loaded = {path for module in self.direct + self.indirect for path in self.head.files_of(module)}
-        folders = [f"{root}/*".lstrip("/") for root in self.head.roots]
         edited = (path for path in self._files if self._is_edited(path) and path in self.head.tree.paths)
         device = (path for path in edited if path.endswith((".cu", ".cuh", ".hip")))
-        return [path for path in device if matches(path, folders) and path not in loaded]
+        return [path for path in device if path.startswith(self.head.folders) and path not in loaded]
 
     def unreadable(self) -> list[str]:
         """The changed files that name the loader, and that this Python cannot parse."""
