@@ -45,6 +45,7 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
         all_explained &= own is not None
         findings = _of_case(case, own, nearby, explanation, around)
         found += [replace(finding, attempts=finding.attempts + others) for finding in findings]
+    found.sort(key=lambda finding: finding.hit.rule is LAST_RESORT)  # A case that says why leads.
     end = max(max([case.last, *(report.head.line for report in case.reports)]) for case in failed)
     known = {finding.hit for finding in found}
     for cause in causes:
@@ -57,9 +58,7 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
         found += _cut_short(around, end)
     if unread or _counted_more(region, failed):
         found.append(region.finding(unexplained(0, "", UNREAD), unread))
-    return sorted(
-        found, key=lambda finding: (not is_fatal(finding.hit), finding.hit.rule in (LAST_RESORT, UNREAD))
-    )
+    return sorted(found, key=lambda finding: not is_fatal(finding.hit))
 
 
 def _spans(case: Attempt) -> list[tuple[int, int]]:

@@ -24,7 +24,8 @@ def ends_in_failure(region: Region) -> bool:
     context = region.context
     first = max(region.first, region.last - _LAST_LINES)
     # What a rule matched is either among the region's errors, or was found to be none.
-    judged = {hit.line for hit in between(region.section.hits, first, region.last) if not hit.rule.mark}
+    hits = between(region.section.hits, first, region.last)
+    judged = {hit.line for hit in hits if hit.rule.mark in (None, "chained")}
     lines = [text for number, text in context.text.numbered(first, region.last) if number not in judged]
     if any(hit.line == region.last for hit in region.warnings):
         return True
