@@ -131,7 +131,7 @@ class LogReader:
         sections = split(scan.hits, text)
         anchors = Anchors(job, sections, text)
         steps = [(section, attempts_of(section, self._profile, text)) for section in sections]
-        passed = has_passed(steps, job)
+        passed = has_passed(steps, job, context)
         found = JobFailures() if passed else job_failures(steps, scan.overflowed, job, anchors, context)
         failures = found.failures
         return LogReading(

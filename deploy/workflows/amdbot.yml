@@ -12,6 +12,9 @@ on:
   workflow_run:
     workflows: [CI, amdbot smoke] # Their ends refresh a report. Never list this workflow.
     types: [completed] # For the merge gate, add requested and in_progress.
+  status: # These two are for CI outside Actions, such as Buildkite.
+  check_run:
+    types: [completed]
   schedule:
     - cron: "23 * * * *" # Fills history, and refreshes a report whose rerun ended with no event.
 
@@ -19,9 +22,13 @@ permissions: {}
 
 jobs:
   answer:
+    # A status whose link has a `#` is of one job. A build may post hundreds, so only the red ones count.
     if: >-
       github.event_name == 'schedule' ||
       contains(fromJSON('["pull_request", "pull_request_target", "merge_group", "workflow_dispatch"]'), github.event.workflow_run.event) ||
+      (github.event_name == 'status' && !startsWith(github.event.context, 'amdbot') &&
+       (!contains(github.event.target_url, '#') || github.event.state == 'failure' || github.event.state == 'error')) ||
+      (github.event_name == 'check_run' && github.event.check_run.app.slug != 'github-actions') ||
       (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' &&
        (contains(github.event.comment.body, format('@{0}', vars.AMDBOT_HANDLE || 'github-actions')) ||
         contains(github.event.comment.body, '@amd-bot')))
@@ -35,7 +42,7 @@ jobs:
       pull-requests: write
       statuses: read # `write` for the merge gate
     concurrency:
-      group: amdbot-${{ github.event.issue.number || github.event.workflow_run.pull_requests[0].number || github.event.workflow_run.head_sha || 'schedule' }}
+      group: amdbot-${{ github.event.issue.number || github.event.workflow_run.pull_requests[0].number || github.event.workflow_run.head_sha || github.event.sha || github.event.check_run.head_sha || 'schedule' }}
       queue: max # By default a third command would cancel the second.
     steps:
       - uses: actions/setup-python@v6
@@ -49,6 +56,7 @@ jobs:
       - name: Answer
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          BUILDKITE_API_TOKEN: ${{ secrets.BUILDKITE_API_TOKEN }} # Optional
           AMDBOT_HOME: ${{ runner.temp }}/amdbot
           AMDBOT_HANDLE: ${{ vars.AMDBOT_HANDLE }}
         run: amdbot action

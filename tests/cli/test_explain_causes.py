@@ -129,3 +129,27 @@ def test_why_shows_the_candidates_and_what_spoke_for_each(amdbot, night):
     assert best["score"] == pytest.approx(sum(best["weights"].values())) and best["score"] > second["score"]
     assert "has a place" in amdbot("explain", folder, "--why").stdout
     assert "why" not in json.loads(amdbot("explain", folder, "--json").stdout)["jobs"][0]["failures"][0]
+
+
+def test_two_faults_that_one_rule_knows_are_two_rows(amdbot, night):
+    faults = {"a": "device-side assert triggered", "b": "an illegal memory access was encountered"}
+    logs = {name: traceback(f"RuntimeError: CUDA error: {fault}") for name, fault in faults.items()}
+    assert len(rows(json.loads(amdbot("explain", night("20260102", logs), "--json").stdout))) == 2
+
+
+def test_parameters_that_raise_different_errors_are_two_rows(amdbot, night):
+    errors = ["shape mismatch in 2 of them", "shape mismatch in 3 of them", "unsupported dtype"]
+    reports = [
+        f"____ test_a[{case}] ____\ntests/test_a.py:9: in test_a\n    run(x)\nE   RuntimeError: {error}"
+        for case, error in enumerate(errors)
+    ]
+    folder = night("20260102", {"a": "\n".join(reports)})
+    assert len(rows(json.loads(amdbot("explain", folder, "--json").stdout))) == 2
+
+
+def test_another_machines_base_log_clears_nothing(amdbot, night):
+    error = traceback(CHANGED)
+    base, now = night("20260101", {"h100/a": error}), night("20260102", {"h100/a": error, "mi355/a": error})
+    report = json.loads(amdbot("explain", now, "--base-log", base, "--changed", "a.py", "--json").stdout)
+    cleared = [job["name"] for job in report["jobs"] if job["failures"][0]["related"] == "unlikely"]
+    assert cleared == ["h100/a"]

@@ -55,9 +55,8 @@ def test_the_bot_gets_no_pr_code_and_reads_comments_only_from_the_event_file():
 
 
 def test_the_bot_hears_what_the_app_does_and_may_do_no_more():
-    assert {event: trigger["types"] for event, trigger in BOT["on"].items() if event != "schedule"} == {
-        event: [action] for event, action in EVENTS.items()
-    }
+    types = {event: on and on["types"] for event, on in BOT["on"].items() if event != "schedule"}
+    assert types == {event: action and [action] for event, action in EVENTS.items()}
     heard = BOT["on"]["workflow_run"]["workflows"]
     assert SMOKE["name"] in heard and BOT["name"] not in heard
     granted = {name.replace("-", "_"): level for name, level in only_job(BOT)["permissions"].items()}

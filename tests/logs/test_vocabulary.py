@@ -46,6 +46,9 @@ def test_spelling_does_not_count(spelling, gpu):
         "Error: terminated by signal SIGTERM",
         "no room in the bedroom",
         "0 tests failed",
+        "RuntimeError: pkg/generated.py is out of date, run make generate",
+        "RuntimeError: checksum mismatch in block 3",
+        "12 - Matrix_MPI_4 (Not Run)",
     ],
 )
 def test_words_in_names_denials_and_good_news_suggest_nothing(error):

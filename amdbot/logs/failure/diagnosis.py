@@ -65,6 +65,8 @@ def _guess(diagnosis: Diagnosis, below: list[str], context: Context) -> FailureC
     narrower = () if is_settled else CLASSES["narrower"].get(rule.class_, ())
     if not message or not (is_vague or narrower) or re.match(MESSAGES["code_mistake"], message):
         return None
+    if (reason := reason_below(diagnosis.finding.hit, below)) is not None:
+        message = " ".join(map(message_of, below[reason : reason + 3]))
     hint = context.scanner.hint(message, context.budget)
     if hint and not hint.broad and (is_vague or hint.class_ in narrower):
         return hint.class_
@@ -109,6 +111,16 @@ def _details(groups: dict[str, str]) -> dict[str, str]:
         named = MESSAGES["signals"].get(str(int(code[1]) % 128) if code else signal[:3].lower())
         details["signal"] = named or signal
     return details
+
+
+def reason_below(hit: Hit, below: list[str]) -> int | None:
+    """Where an error that gives only its place says what went wrong, as an index of `below`."""
+    if not re.match(MESSAGES["place_only"], hit.message):
+        return None
+    heads = (
+        at for at, text in enumerate(below[:-1]) if re.match(MESSAGES["reason_follows"], message_of(text))
+    )
+    return next((at + 1 for at in heads), None)
 
 
 def continuation(hit: Hit, below: list[str]) -> list[str]:

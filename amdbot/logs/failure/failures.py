@@ -14,6 +14,7 @@ from amdbot.logs.input.redaction import redact
 from amdbot.logs.knowledge import DIAGNOSTICS, MESSAGES
 from amdbot.logs.rank.causes import findings_of
 from amdbot.logs.rank.context import LAST_RESORT, UNREAD, Context, Finding, unexplained
+from amdbot.logs.rank.wording import wording_of
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.extent import stopped_early
 from amdbot.logs.results.steps import Anchors, Section, failed_sections
@@ -37,12 +38,12 @@ class _Found:
     section: Section
 
 
-def has_passed(steps: Steps, job: Job | None) -> bool:
+def has_passed(steps: Steps, job: Job | None, context: Context) -> bool:
     if job and job.state in ("passed", "failed", "cancelled"):
         return job.state == "passed"
     if any(section.ended_badly or section.flagged or section.marks("gap") for section, _ in steps):
         return False
-    return any(section.cleanup for section, _ in steps) or _ends_in_a_pass(*steps[-1])
+    return any(section.cleanup for section, _ in steps) or _ends_in_a_pass(*steps[-1], context)
 
 
 @dataclass
@@ -125,7 +126,7 @@ def incomplete(why: str, summary: str, tests: list[TestId] | None = None) -> Fai
     )
 
 
-def _ends_in_a_pass(section: Section, attempts: list[Attempt]) -> bool:
+def _ends_in_a_pass(section: Section, attempts: list[Attempt], context: Context) -> bool:
     """Its tests passed, and no error follows their summary."""
     if any(attempt.outcome in (None, "failed") and not attempt.undone for attempt in attempts):
         return False
@@ -137,7 +138,10 @@ def _ends_in_a_pass(section: Section, attempts: list[Attempt]) -> bool:
     ]
     # One case's pass, unlike a summary, says nothing of what follows it.
     is_one_case = ends[-1].rule.mark == "passed" and "case" in ends[-1].groups
-    return not later and section.last - ends[-1].line <= (0 if is_one_case else 30)
+    if later or section.last - ends[-1].line > (0 if is_one_case else 30):
+        return False
+    said = [wording_of(hit.text) for hit in context.errors_by_wording(ends[-1].line + 1, section.last)]
+    return not any(wording.is_outright or "a failure mark" in wording.signs for wording in said)
 
 
 def _add_annotated_ending(job: Job | None, failed: list[Section], context: Context) -> Hit | None:

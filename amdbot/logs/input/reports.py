@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 MAX_REPORT_BYTES = 64 << 20
 
 _PROLOG = r"\s*+(?:<\?[^>]*+>\s*+|<!--.*?-->\s*+|<!DOCTYPE \w++>\s*+)*+"
-_REPORT_START = re.compile(rf"{_PROLOG}<(?:!DOCTYPE )?testsuites?(?![\w-])", re.DOTALL)
+_REPORT_START = re.compile(
+    rf"{_PROLOG}<(?:!DOCTYPE |!DOCTYPE \w++\s*+\[.*?<)?testsuites?(?![\w-])", re.DOTALL
+)
 _ONE_CLASS = "TEST-"
 """Surefire, Gradle and Ant write a report of this prefix for each class."""
 

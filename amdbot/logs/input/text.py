@@ -37,6 +37,8 @@ _PREFIXES = re.compile(
     | \[?[EF]\d{3,4}\ [\d:.]{8,18}\ +(?:\d+\ )?\S+:\d+\]                # glog
     | \[(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?![^\]]*WARN)[^\]]{0,60}\]
     | \d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?Z?(?=\s)
+    | \d\d:\d\d:\d\d(?:\.\d+)?(?=\s|$) | \d+\.\d(?=\t)                    # Jenkins, TheRock
+    | \[(?:(?:roc|hip|amd|rccl|MIOpen|therock)[\w-]*|[\w-]+\ configure)\](?=[\s\[]|$)  # TheRock's projects
     | \#\d+\ \d+\.\d+(?=\s) | \d+\.\d{1,3}(?=\ [A-Za-z/\ ])              # BuildKit, and its summary
     | \d+:(?=\ ) | [\w.-]+[-_]\d+\ +\|                                  # ctest and srun, Compose
     | (?:@[\w.-]+/[\w.-]+:[a-z][\w:-]*|[a-z][\w-]*:(?:build|test|lint|typecheck)[\w:-]*):(?=\ |$)  # Turborepo

@@ -19,6 +19,7 @@ from amdbot.logs.rank.precedence import (
 from amdbot.logs.rank.region import Region
 from amdbot.logs.rank.reports import own_error
 from amdbot.logs.rank.retries import since_retry
+from amdbot.logs.rank.wording import wording_of
 from amdbot.logs.results.attempts import Attempt, number
 from amdbot.logs.rules.rule import Hit
 
@@ -34,10 +35,14 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
     errors = outside(region.errors, [span for cases in alike for case in cases for span in _spans(case)])
     # A root error counts even in a case that is not read.
     errors = outside(errors, [span for case in unread for span in _spans(case)], keep=("ending", "root"))
-    around = since_retry(replace(region, errors=errors))
+    reports = [span for case in failed for span in _spans(case)]
+    around = since_retry(replace(region, errors=errors, ignored=region.ignored + reports))
     causes = first_causes(around.errors)
+    # What one failed case printed and survived explains no other.
+    outputs = [(case.first, case.last) for case in failed if case.started and not case.is_file]
+    shared = [hit for hit in causes if is_fatal(hit) or outside([hit], outputs)]
     # A mere line about the network does not make a failed test the network's fault.
-    explanation = next((hit for hit in causes if hit.rule.class_ not in CLEARING or hit.traceback), None)
+    explanation = next((hit for hit in shared if hit.rule.class_ not in CLEARING or hit.traceback), None)
     found: list[Finding] = []
     all_explained = True
     for case, *others in alike:
@@ -45,7 +50,6 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
         all_explained &= own is not None
         findings = _of_case(case, own, nearby, explanation, around)
         found += [replace(finding, attempts=finding.attempts + others) for finding in findings]
-    found.sort(key=lambda finding: finding.hit.rule is LAST_RESORT)  # A case that says why leads.
     end = max(max([case.last, *(report.head.line for report in case.reports)]) for case in failed)
     known = {finding.hit for finding in found}
     for cause in causes:
@@ -54,11 +58,13 @@ def causes_of_cases(region: Region, failed: list[Attempt]) -> list[Finding]:
         )
         if stands_alone and cause not in known:
             found.append(around.finding(cause, _running_at(cause, region)))
-    if not any(is_fatal(finding.hit) for finding in found):
-        found += _cut_short(around, end)
+    cut = [] if any(is_fatal(finding.hit) for finding in found) else _cut_short(around, end)
+    found += cut
     if unread or _counted_more(region, failed):
         found.append(region.finding(unexplained(0, "", UNREAD), unread))
-    return sorted(found, key=lambda finding: not is_fatal(finding.hit))
+    last = {each.hit for each in found if each.hit.rule in (LAST_RESORT, UNREAD)}
+    last |= {each.hit for each in cut if is_cut_off(each.hit)}
+    return sorted(found, key=lambda finding: (not is_fatal(finding.hit), finding.hit in last))
 
 
 def _spans(case: Attempt) -> list[tuple[int, int]]:
@@ -127,6 +133,7 @@ def _fallback_headline(case: Attempt, around: Region) -> Hit:
         return symptom
     before = ranked(around.within(max(around.first, case.first if case.started else line - NEAR), line))
     worded = (each.hit for each in before[:1] if each.hit.rule is UNEXPLAINED)
+    worded = (hit for hit in worded if wording_of(hit.text).is_message)
     return next(worded, None) or unexplained(line, around.context.text.at(line), LAST_RESORT)
 
 

@@ -8,7 +8,7 @@ from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import MESSAGES
 from amdbot.logs.rank.context import Context, unexplained
 from amdbot.logs.rank.precedence import is_cause
-from amdbot.logs.rank.wording import shape
+from amdbot.logs.rank.wording import shape, wording_of
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.steps import Section
 from amdbot.logs.rules.rule import Hit, Rank, Rule
@@ -142,6 +142,7 @@ def _with_tracebacks(errors: list[Hit], headers: list[Hit], section: Section, co
             start = header.line
             deadly = not fatal.isdisjoint((start - 1, start))
             before = [] if start - 1 in retries else context.text.texts(start - 1, start - 1)
+            before = [text for text in before if not _is_idle_warning(text)]
             caught = not deadly and any(_announces_caught(text, context) for text in [header.text, *before])
         sources, end, text = _walk(header.line, section.last, context)
         dropped.update(sources)
@@ -155,6 +156,13 @@ def _with_tracebacks(errors: list[Hit], headers: list[Hit], section: Section, co
         if caught and end + 1 not in exits:  # The step's last exception was not caught, whatever came before.
             dropped.add(end)
     return sorted((hit for hit in errors + added if hit.line not in dropped), key=_line)
+
+
+def _is_idle_warning(text: str) -> bool:
+    """It tells of nothing that went wrong, so a traceback below it is not its own."""
+    wording = wording_of(text)
+    is_warning = not wording.signs.isdisjoint(("a warning label", "a word for warning"))
+    return is_warning and not (wording.is_alarming or text.endswith(":"))
 
 
 def _announces_caught(text: str, context: Context) -> bool:

@@ -33,6 +33,8 @@ def own_error(case: Attempt, region: Region) -> tuple[Hit | None, list[Hit]]:
     for report in case.reports[:1]:
         inside = between(errors, report.head.line, report.last)
         nearby += inside
+        if report.head.message.startswith("not ok") and (thrown := _in_tap_comments(report, context)):
+            return thrown, nearby
         if own := _in_report(report, inside, region):
             if (
                 is_assertion(own.message)
@@ -40,8 +42,7 @@ def own_error(case: Attempt, region: Region) -> tuple[Hit | None, list[Hit]]:
                 and first_cause([hit for hit in inside if hit is not own])
             ):
                 return replace(own, rule=_CHILD_FAILED), [hit for hit in nearby if hit is not own]
-            is_tap = report.head.message.startswith("not ok")
-            return (is_tap and _in_tap_comments(report, context)) or own, nearby
+            return own, nearby
     result = between(errors, case.result.line, case.result.line) if case.result else []
     if case.result and (message := case.result.groups.get("message")) and not case.is_file:
         return next(iter(result), Hit(_REPORTED, case.result.line, case.result.text, message, {})), nearby
@@ -89,8 +90,15 @@ def _in_report(report: Report, errors: list[Hit], region: Region) -> Hit | None:
     # With no exception, pytest closes with the place and the exception's name.
     closing = [unexplained(*line) for line in texts.items() if re.fullmatch(r"\S+:\d+: [A-Z]\w+", line[1])]
     body = replace(region.within(first + 1, last, is_report=True), errors=[])
-    best = closing[-1:] or [each.hit for each in ranked(body) if wording_of(each.hit.text).has_news]
+    best = closing[-1:] or [each.hit for each in ranked(body) if _may_be_message(each.hit.text)]
+    if best and "a warning label" in wording_of(best[0].text).signs:
+        best = [hit for hit in best if wording_of(hit.text).is_error_like] or best
     return replace(best[0], rule=_REPORTED) if best else None
+
+
+def _may_be_message(text: str) -> bool:
+    wording = wording_of(text)
+    return wording.has_news and (wording.tells_of_error or not wording.is_good_news)
 
 
 def _with_values(hit: Hit | None, texts: dict[int, str]) -> Hit | None:

@@ -27,6 +27,11 @@ class Wording:
     is_closing: bool
 
     @property
+    def is_alarming(self) -> bool:
+        """It has an error's words, even if only as a warning."""
+        return not self.signs.isdisjoint(_ALARMS)
+
+    @property
     def tells_of_error(self) -> bool:
         """It reads as an error, or gives a place or a comparison as a test's message does."""
         return self.is_error_like or not self.signs.isdisjoint(("a place", "a word of comparison"))
@@ -93,8 +98,15 @@ def has_substance(message: str) -> bool:
 
 
 def shape(text: str) -> int:
-    """A hash that lines share if they differ only in their digits."""
-    return hash(text.translate(_NO_DIGITS).strip())
+    """A hash that lines share if they differ only in digits that tell nothing, such as a time's."""
+    return hash((text.translate(_NO_DIGITS).strip(), *_telling_numbers(text)))
+
+
+def _telling_numbers(text: str) -> list[str]:
+    """An assertion's values, and the exit codes and counts of errors that are 0."""
+    if "ssert" in text:
+        return re.findall(WORDING["asserted_value"], text.partition("ssert")[2])
+    return ["0"] if "0" in text and re.search(WORDING["zero_counts"], text) else []
 
 
 def shapes_of(text: LogText, most: int = 500_000) -> frozenset[int]:
@@ -103,8 +115,11 @@ def shapes_of(text: LogText, most: int = 500_000) -> frozenset[int]:
     for chunk in text.chunks():
         data = plain(chunk.data)
         # One line stands for all that differ only in their digits, which is most of a server's log.
-        distinct = dict(zip(data.translate(None, b"0123456789").split(b"\n"), data.split(b"\n"), strict=True))
-        shapes.update(shape(segment) for line in distinct.values() for segment in segments(line))
+        lines = data.split(b"\n")
+        distinct = dict(zip(data.translate(None, b"0123456789").split(b"\n"), lines, strict=True))
+        asserting = [line for line in lines if b"ssert" in line] if b"ssert" in data else []
+        kept = [*distinct.values(), *asserting]
+        shapes.update(shape(segment) for line in kept for segment in segments(line))
         if len(shapes) > most:
             break
     return frozenset(shapes)

@@ -15,6 +15,7 @@ from amdbot.model import Outcome, TestId
 _ENDS_REPORT = {
     "start", "passed", "failed", "skipped", "heading", "report", "finished", "exit", "retry", "flaky",
 }  # fmt: skip
+_NAMES = ("file", "suite", "case")
 _LONGEST_LIST = 500
 _FIXTURES = {"setUpClass", "tearDownClass", "setUpModule", "tearDownModule"}
 
@@ -147,7 +148,7 @@ class _AttemptTracker:
 
     def _result(self, hit: Hit, outcome: Outcome) -> None:
         named = self._named(hit)
-        if hit.groups.keys().isdisjoint(("file", "suite", "case")):
+        if hit.groups.keys().isdisjoint(_NAMES):
             attempt = self._case
         else:
             attempt = self._continued(named, outcome) or self._add(named)
@@ -165,6 +166,9 @@ class _AttemptTracker:
             attempt.outcome = outcome
 
     def _open_report(self, hit: Hit) -> None:
+        if hit.groups.keys().isdisjoint(_NAMES):
+            self._open_nameless_report(hit)
+            return
         named = self._named(hit)
         if hit.rule.mark == "heading":
             self._heading = named.file
@@ -179,6 +183,15 @@ class _AttemptTracker:
         attempt.seconds = number(hit.groups.get("seconds")) or attempt.seconds
         self._report = Report(hit, self._last)
         attempt.reports.append(self._report)
+
+    def _open_nameless_report(self, hit: Hit) -> None:
+        """It is about the case that is numbered on the line above, or else the one that has just failed."""
+        above = message_of(self._text.at(hit.line - 1))
+        if numbered := re.fullmatch(MESSAGES["numbered_case"], above):
+            self._open_report(replace(hit, groups=numbered.groupdict()))
+        elif self.attempts and self.attempts[-1].outcome == "failed":
+            self._report = Report(hit, self._last)
+            self.attempts[-1].reports.append(self._report)
 
     def _finish(self, hit: Hit) -> None:
         """A runner that got to its summary has reported all that failed: the other cases passed."""

@@ -24,7 +24,7 @@ from amdbot.service.action import questions
 ARTIFACT = "amdbot-history"
 UPLOAD = f"upload/{HISTORY_FILE}"
 """Under AMDBOT_HOME."""
-TRUSTED_EVENTS = ("issue_comment", "workflow_run", "schedule")
+TRUSTED_EVENTS = ("issue_comment", "workflow_run", "status", "check_run", "schedule")
 """For these GitHub runs the default branch's copy of a workflow, and never a PR's."""
 MOST_BYTES = 200 * 2**20
 MOST_TRIED = 10

@@ -9,6 +9,8 @@ from amdbot.model.base_logs import BaseLog, FixedCause
 _LEAST_WORDS = 4
 _LEAD = r"(?i)^.*?\b(?:error|fatal)\b[]:]|^(?:\s*\[[^]]*\])+"
 """What a script that passes an error on puts before it."""
+_GPU_ERROR = r"(?:CUDA|HIP) error: ([A-Za-z_ -]*[A-Za-z])"
+"""The runtime's name for a fault, where one rule knows many."""
 
 
 class Causes:
@@ -32,9 +34,13 @@ def _wider(failure: Failure) -> Hashable | None:
         tests = {test.without_parameters for test in failure.tests}
         is_one_test = len(tests) == 1 and tests.isdisjoint(failure.tests) and bool(failure.frames)
         place = tuple(failure.frames[-1:])
-        return (failure.class_, failure.details.get("exception"), *tests, place) if is_one_test else None
+        exception = failure.details.get("exception")
+        # One call can raise many errors of one type, while an assertion's words are mostly its values.
+        said = failure.headline.text.partition(f"{exception}: ")[2] if "ssert" not in str(exception) else ""
+        opening = re.findall(r"(?<!\S)[^\W\d]+(?!\S)", said)[:2]
+        return (failure.class_, exception, *tests, place, *opening) if is_one_test else None
     if failure.class_ in ("gpu_fault", "gpu_hang") and failure.rule:
-        return failure.class_, failure.rule
+        return failure.class_, failure.rule, *re.findall(_GPU_ERROR, failure.headline.text)[:1]
     words = re.sub(_LEAD, "", failure.headline.text).split()
     return (failure.class_, *words) if len(words) >= _LEAST_WORDS else None
 

@@ -212,3 +212,8 @@ def test_too_many_cases_are_refused_before_they_are_parsed(save, monkeypatch):
     monkeypatch.setattr(document, "MAX_CASES", 2)
     with pytest.raises(AmdbotError, match="more than 2 tests"):
         api.explain(save("unit.xml", report(case() * 3)[:-20]))
+
+
+def test_entities_are_named_as_the_cause_whatever_the_doctype_is_called(save):
+    with pytest.raises(AmdbotError, match="DTD or entities"):
+        api.explain(save("unit.xml", '<!DOCTYPE lolz [<!ENTITY a "b">]><testsuite name="&a;"/>'))
