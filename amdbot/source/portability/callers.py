@@ -60,8 +60,10 @@ class Callers:
     def way_to_source(self, source: str) -> Way | None:
         return self._search(self._strings(source), self._by_default)[0]
 
-    def source_kept_off(self, source: str) -> bool:
-        return self._kept_off(self._strings(source))
+    def sources_kept_off(self, sources: list[str]) -> bool:
+        """Whether Python loads any of them, and platform checks keep ROCm from each that it loads."""
+        loaded = list(filter(None, map(self._strings, sources)))
+        return bool(loaded) and all(map(self._kept_off, loaded))
 
     def way_to(self, path: str, line: int) -> Way | None:
         """A way to the call on this line that no platform check closes and no setting must open."""

@@ -103,8 +103,10 @@ def _judge(
     if meant.inferred and was_broken:
         return [findings.cuda_only(path, missing, build, "hipcc could not build it before the change either")]
     # A ROCm arm is often copied along with other code.
-    if (was_broken or compared.file.status == "added") and intent.callers.source_kept_off(path):
+    if (was_broken or compared.file.status == "added") and intent.callers.sources_kept_off([path]):
         return [findings.cuda_only(path, missing, build, "its callers keep it off ROCm")]
+    if intent.includers_kept_off(path):
+        return [findings.cuda_only(path, missing, build, "all that includes it is kept off ROCm")]
     entries = []
     for uses in _by_subject(missing):
         doubt = findings.doubt(uses[0]) or _unknowns(compared, uses[0], build)

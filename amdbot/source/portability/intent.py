@@ -63,6 +63,15 @@ class RocmIntent:
         way = next(filter(None, map(self.callers.way_to_source, sources)), None)
         return Evidence(f"{who_loads(way)}.", inferred=not way.from_test) if way else None
 
+    def includers_kept_off(self, path: str) -> bool:
+        """Whether it is a header, and platform checks keep ROCm from all that is built with it."""
+        sources = [path]
+        for includer, _ in self.includers(path):
+            if self._build.rocm_conditions(self._build.statements(includer)):
+                return False
+            sources.append(includer)
+        return len(sources) > 1 and self.callers.sources_kept_off(sources)
+
     def includers(self, path: str) -> Iterator[tuple[str, Compilation]]:
         """The files that include this one in a ROCm build, nearest first."""
         seen, waiting = {path}, deque([path])

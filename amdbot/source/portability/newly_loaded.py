@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from posixpath import basename
 
 from amdbot.model import ChangedFile
 from amdbot.source.portability.python_modules import Modules, import_path
@@ -30,7 +29,6 @@ def _imported(path: str, text: str, words: set[str], modules: Modules) -> Iterat
         if not (home := modules.path_of("/".join([*package, *filter(None, dotted.split("."))]))):
             continue
         yield home
-        if basename(home) == "__init__.py":
-            defines = re.compile(rf"^(?:def|class) (?:{'|'.join(names)})\b", re.M).search
-            below = (other for other in modules.paths if other.startswith(f"{import_path(home)}/"))
-            yield from (p for p in below if basename(import_path(p)) in names or defines(modules.text(p)))
+        if home.endswith("__init__.py"):
+            yield from filter(None, (modules.path_of(f"{import_path(home)}/{name}") for name in names))
+            yield from modules.defining(home, names)

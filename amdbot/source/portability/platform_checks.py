@@ -149,8 +149,21 @@ class PlatformChecks:
                 truth = self._by_definition(module, named) if by_name is None else by_name
                 asks = _has("questions", name_of(named))
                 is_off = self._is_off("settings", named) or (asks and self._is_off("choices", named))
-                return False if truth is None and is_off else truth
+                return False if truth is None and (is_off or self._is_unset(module, named)) else truth
         return None
+
+    def _is_unset(self, module: Module, named: ast.expr) -> bool:
+        """Whether it reads a context variable, or a global that is off until another function sets it."""
+        owner = named.value if isinstance(named, ast.Attribute) else named
+        bindings = module.bindings(owner) if self._settings_off else []
+        scopes = [module.scope_of(binding) for binding in bindings]
+        first = module.parents[bindings[scopes.index(module.root)]] if module.root in scopes else None
+        match getattr(first, "value", None):
+            case ast.Call(func=made):
+                return _has("shared_state", name_of(made))
+            case ast.Constant(value=None | False):
+                return owner is named and len(set(scopes)) > 1 and module.scope_of(named) not in scopes
+        return False
 
     def _is_off(self, kind: str, value: ast.expr) -> bool:
         return self._settings_off and any(_has(kind, name_of(node)) for node in ast.walk(value))
@@ -206,14 +219,14 @@ class PlatformChecks:
         if isinstance(named, ast.Attribute):
             aliases = (b for b in module.bindings(named.value) if isinstance(b, ast.alias))
             homes = filter(None, (self._modules.find(module.imported_name(alias)) for alias in aliases))
-            waiting += [(home, binding) for home in homes for binding in home.top_level(named.attr)]
+            waiting += [entry for home in homes for entry in self._modules.exported(home, named.attr)]
         for home, binding in waiting:
             if not isinstance(binding, ast.alias):
                 yield home, binding
             elif self._reaches(home, binding):
                 package, _, name = home.imported_name(binding).rpartition("/")
                 source = self._modules.find(package)
-                found = [(source, inner) for inner in source.top_level(name)] if source else []
+                found = self._modules.exported(source, name) if source else []
                 waiting += [entry for entry in found if entry not in waiting]
                 if not found:
                     yield home, binding

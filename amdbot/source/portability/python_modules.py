@@ -1,6 +1,7 @@
 """A Python file as the platform checks need it: what binds each name, and where each name is used."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
@@ -114,6 +115,20 @@ class Modules:
 
     def find(self, name: str) -> Module | None:
         return self.parsed(path) if (path := self.path_of(name)) else None
+
+    def exported(self, module: Module, name: str) -> list[tuple[Module, ast.AST]]:
+        """What binds a module's name. A package with `__getattr__` or `import *` may get it from below."""
+        if own := module.top_level(name):
+            return [(module, binding) for binding in own]
+        passes_on = module.top_level("__getattr__") or module.mentions["*"]
+        homes = map(self.parsed, self.defining(module.path, [name]) if passes_on else ())
+        return [(home, binding) for home in homes for binding in home.top_level(name)]
+
+    def defining(self, package: str, names: list[str]) -> list[str]:
+        """The files below a package's `__init__.py` that define a function or class of one of these names."""
+        defines = re.compile(rf"^(?:def|class) (?:{'|'.join(names)})\b", re.M).search
+        below = (path for path in self.paths if path.startswith(f"{import_path(package)}/"))
+        return [path for path in below if defines(self.text(path))]
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[str]]:

@@ -201,3 +201,33 @@ def test_so_can_a_test_that_is_registered_for_rocm(project):
     project.commit({KERNEL: HEADER, OPS: LOADER, "test/test_top.py": test})
     registered = test.replace("register_cuda", "register_amd")
     assert brief(project.commit({"test/test_top.py": registered}).check()) == [("finding", 1, "cuda_fp16.h")]
+
+
+@pytest.mark.parametrize("package", ["def __getattr__(name): ...\n", "from .checks import *\n"])
+def test_a_check_that_its_package_passes_on(package):
+    files = {"pkg/ops/__init__.py": package, "pkg/ops/checks.py": UTILS.replace("fast_path", "can_fuse")}
+    layer = "from pkg.ops import can_fuse\n" + in_function("if can_fuse(): top_k(x)")
+    assert verdict(files | {LAYER: layer}) == "kept off"
+
+
+@pytest.mark.parametrize(
+    ("state", "expected"),
+    [
+        ("_now = ContextVar('now', default=None)\ndef current(): return _now.get()", "unknown"),
+        ("_now = threading.local()\ndef current(): return _now.plan", "unknown"),
+        ("_now = None\ndef current(): return _now\ndef use(p):\n    global _now\n    _now = p", "unknown"),
+        ("_now = None\ndef current():\n    global _now\n    _now = _now or P()\n    return _now", "loaded"),
+    ],
+)  # fmt: skip
+def test_a_value_that_other_code_sets(state, expected):
+    layer = "from pkg.state import current\n" + in_function("plan = current()\nif plan is not None: top_k(x)")
+    assert verdict({"pkg/state.py": state, LAYER: layer}) == expected
+
+
+@pytest.mark.parametrize(("call", "level"), [("if is_cuda(): top_k(x)", "note"), ("top_k(x)", "finding")])
+def test_a_rocm_arm_does_not_count_in_a_header_that_only_cuda_builds(project, call, level):
+    header = "jit/include/atomic.cuh"
+    project.commit(
+        {header: ROCM_ARM, KERNEL: "#include <atomic.cuh>\n", OPS: LOADER, LAYER: in_function(call)}
+    )
+    assert brief(project.commit({header: HEADER + ROCM_ARM}).check()) == [(level, 1, "cuda_fp16.h")]
