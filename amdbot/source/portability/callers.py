@@ -45,7 +45,7 @@ class _Use:
     module: Module
     node: ast.AST
     member: str | None = None
-    """The node names a class, and only this static method of it leads to the kernel."""
+    """The node names a class or an instance, and only this method of it leads to the kernel."""
     shared: tuple[Way, ...] = ()
     """Where the way so far entered each file of shared code."""
 
@@ -147,7 +147,8 @@ class Callers:
                 if {"staticmethod", "classmethod"} & set(map(name_of, method.decorator_list)):
                     yield from self._uses_of(module, holder, method.name)
                 elif not calls:
-                    yield from self._uses_of(module, holder)
+                    for made in self._uses_of(module, holder):
+                        yield from self._through_instance(made, method.name)
             case [holder, *_]:
                 yield from self._uses_of(module, holder)
             case _:
@@ -155,6 +156,15 @@ class Callers:
                     if isinstance(outer, ast.Assign | ast.AnnAssign):
                         for target in outer.targets if isinstance(outer, ast.Assign) else [outer.target]:
                             yield from self._uses_of(module, target)
+
+    def _through_instance(self, use: _Use, method: str) -> Iterable[_Use]:
+        """A use of a class stands for its methods, but after `STATE = State()` their own calls are known."""
+        module, call = use.module, use.module.parents[use.node]
+        match module.parents.get(call):
+            case ast.Assign(targets=[ast.Name() as name], value=ast.Call(func=use.node)):
+                if module.scope_of(name) is module.root and not method.startswith("__"):
+                    return self._uses_of(module, name, method)
+        return [use]
 
     def _uses_of(self, module: Module, binding: ast.AST, member: str | None = None) -> Iterator[_Use]:
         name = name_of(binding)

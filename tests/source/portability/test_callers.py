@@ -119,6 +119,7 @@ CLASS = (
     IMPORTS + "class Index:\n    def forward_cuda(self, x): self._run(x)\n    def _run(self, x): top_k(x)\n"
 )
 STATIC = IMPORTS + "class Plan:\n    @staticmethod\n    def fused(x): top_k(x)\n"
+SINGLE = IMPORTS + "class State:\n    def start(self): top_k(1)\nSTATE = State()\n"
 PLAN = "from pkg.layers.index import Plan\n"
 NOT_YET = "    else: raise NotImplementedError\n"
 REGISTRY = '_FOR = {%s}\nregister(Spec(target="pkg.ops.top:top_k", capabilities=_FOR))\n'
@@ -139,6 +140,8 @@ SELECT = "from pkg.layers.index import select\ndef forward(x):\n    "
         ({LAYER: CLASS + "    def __init__(self): assert is_cuda()\n"}, "kept off"),
         ({LAYER: STATIC, MODEL: PLAN + "Plan.fused(1)\n"}, "loaded"),
         ({LAYER: STATIC, MODEL: PLAN + "Plan()\nif _is_cuda: Plan.fused(1)\n"}, "kept off"),
+        ({LAYER: SINGLE + "def ready(): STATE.start()\n"}, "loaded"),
+        ({LAYER: SINGLE + "def ready(): is_cuda() and STATE.start()\n"}, "kept off"),
         ({LAYER: PLAIN, MODEL: SELECT + "select(x)\n"}, "loaded"),
         ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n"}, "kept off"),
         ({LAYER: PLAIN, MODEL: SELECT + "if is_cuda(): select(x)\n" + NOT_YET}, "loaded"),
