@@ -87,11 +87,12 @@ class Database:
         """Returns how many rows it changed."""
         return self._connection.execute(sql, parameters).rowcount
 
-    def put(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
-        """Inserts rows that have the same keys, each replacing the one with its primary key."""
+    def put(self, table: str, rows: Iterable[Mapping[str, Any]], *, replace: bool = True) -> None:
+        """Inserts rows that have the same keys. Each replaces one with its primary key, or yields to it."""
         if rows := [dict(row, title=redact(row["title"])) if row.get("title") else row for row in rows]:
             columns, values = ", ".join(rows[0]), ", ".join(f":{key}" for key in rows[0])
-            self._connection.executemany(f"REPLACE INTO {table} ({columns}) VALUES ({values})", rows)
+            verb = "REPLACE" if replace else "INSERT OR IGNORE"
+            self._connection.executemany(f"{verb} INTO {table} ({columns}) VALUES ({values})", rows)
 
     def put_newer(self, table: str, row: Mapping[str, Any]) -> None:
         """Into one of `DATED_TABLES`, unless the row with its key has a later `at`."""

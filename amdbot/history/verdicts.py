@@ -6,10 +6,6 @@ from datetime import datetime
 from amdbot.history.database import Database, pack, unpack
 from amdbot.model import MergeGate, Report, Value
 
-_ADD = """INSERT OR IGNORE INTO verdicts VALUES (
-    :pr, :sha, :platform, :fingerprint, :test, :related, :reason, :at, :job, :title, :headline, :url
-)"""
-
 
 class PostedGate(Value):
     pr: int
@@ -38,7 +34,7 @@ class Verdicts:
                 what = {"fingerprint": failure.fingerprint, "test": min(failure.tests, default="")}
                 said = {"related": failure.related, "reason": str(failure.reasons[0].kind)}
                 seen = {"headline": failure.headline.text, "at": report.generated_at.timestamp()}
-                db.execute(_ADD, about | where | what | said | seen)
+                db.put("verdicts", [about | where | what | said | seen], replace=False)
 
     def prs_that_failed(self, fingerprint: str, since: datetime) -> list[int]:
         """Those that are not known to be merged, the one that was judged last first."""
