@@ -13,7 +13,7 @@ from amdbot.providers.github import connect
 from tests.cli.project import GREEN, RED, actions_log
 
 CODE = {"pkg/other.py": "@@ -1 +1 @@\n-a = 1\n+a = 2"}
-NOISE = "ERROR: could not reach the metrics collector, giving up\n"
+NOISE = "ERROR: could not reach the metrics collector\n"
 CAUSE = "bundle: the manifest is invalid\n"
 
 
