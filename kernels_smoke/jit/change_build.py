@@ -108,7 +108,7 @@ def _uncompiled(change: JitChange, judge: Judge) -> list[Check]:
     return [
         Check(kernel.name, "could_not_run", f"not instantiated: at {kernel.path}:{kernel.first_line}, {why}")
         for kernel in unused
-        if not change.added_lines(kernel.path).isdisjoint(range(kernel.first_line, kernel.last_line + 1))
+        if change.edits(kernel.path, kernel.first_line, kernel.last_line)
     ]
 
 

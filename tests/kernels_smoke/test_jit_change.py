@@ -120,6 +120,16 @@ def test_what_was_not_instantiated_is_no_pass(change):
     assert "at jit/csrc/spare.cuh:6, this kernel changed" in unchecked["unused"]
 
 
+def test_a_guard_taken_out_of_a_kernel_that_was_not_instantiated_is_no_pass(change):
+    def with_spare(body):
+        files = module("spare", parameters="width: Literal[64]")
+        files["jit/csrc/spare.cuh"] += f"template <int W> __global__ void unused() {{\n{body}\n}}\n"
+        return files
+
+    result = smoke_json(*change(with_spare(f"#ifndef USE_ROCM\n{PTX}\n#endif"), with_spare(PTX)))
+    assert list(details(result, status="could_not_run")) == ["unused"]
+
+
 def test_a_sound_change_passes_and_is_not_compiled_twice(change, tmp_path):
     arguments = change(module("scan"), module("scan", SHIFTS))
     (hipcc := tmp_path / "bin/hipcc").parent.mkdir()

@@ -81,6 +81,16 @@ class JitChange:
         hunks = self._files[path].hunks() if path in self._files else []
         return {line for hunk in hunks for block in hunk.blocks for line in block.added}
 
+    def edits(self, path: str, first: int, last: int) -> bool:
+        """Whether the change adds one of these lines, or removes one from between them."""
+        for hunk in self._files[path].hunks() if path in self._files else []:
+            number = hunk.new.start
+            for line in hunk.lines:
+                if line[0] != " " and first + (line[0] == "-") <= number <= last:
+                    return True
+                number += line[0] != "-"
+        return False
+
     def mentions(self, pattern: str) -> bool:
         """Whether a C or C++ file that the change edits matches the regular expression."""
         edited = (path for path in self._files if language_of(path) is C and self._is_edited(path))
