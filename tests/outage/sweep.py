@@ -191,10 +191,10 @@ def sweep(folder, scene, flow, warm):
         yield Sweep(fake, folder, scene, flow, warm)
 
 
-def _log_reader(profile):
+def _log_reader(profile, why):
     """Compiling the rules would be a fifth of each case's time."""
     if (key := profile.model_dump_json()) not in _READERS:
-        _READERS[key] = LogReader(profile)
+        _READERS[key] = LogReader(profile, why=why)
     return _READERS[key]
 
 
