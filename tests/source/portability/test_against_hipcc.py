@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from functools import partial
@@ -92,13 +91,11 @@ def test_hipcc_refuses_the_marked_lines(project):
     # The host pass without the device headers sees the same lines, in a fraction of the time.
     flags = ["--offload-arch=gfx90a", "--cuda-host-only", "-nogpuinc", "-fsyntax-only", "-std=c++17"]
     flags += ["-w", "-DUSE_ROCM", "-Ijit/include"]
-    env = os.environ | {"HIP_PLATFORM": "amd", "HIPCC_VERBOSE": "1"}
+    env = os.environ | {"HIP_PLATFORM": "amd"}
     run = partial(subprocess.run, cwd=project.folder, env=env, capture_output=True, text=True)
-    # hipcc is slow to work out its compiler's command, so it is asked once.
-    command = re.search("hipcc-cmd: (.*)", run(["hipcc", *flags, "jit/csrc/aliased.cu"]).stdout)[1]
     refused = {}
     for name in SOURCES:
-        done = run(shlex.split(command.replace("jit/csrc/aliased.cu", f"jit/csrc/{name}.cu")))
+        done = run(["hipcc", *flags, f"jit/csrc/{name}.cu"])
         # For an error inside a macro, the line that spells the name is in a note.
         lines = re.findall(rf"{name}\.cu:(\d+):\d+: (?:(?:fatal )?error|note: expanded from)", done.stderr)
         assert bool(done.returncode) == bool(lines), done.stderr
