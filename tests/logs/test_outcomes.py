@@ -16,6 +16,7 @@ WAITING = [f"[12:00:0{rank} TP{rank}] waiting for the lock at /build/lock_norm" 
         ["⚠️  Failed to remove (may be in use): image:3", "✅ Cleanup complete", chatter(9)],
         [*WAITING, "The server is ready"],
         [*WAITING[:2]],
+        ["Waiting for new requests..."] * 5,
         [traceback("SystemExit: 0"), "", DURING, "", traceback("asyncio.exceptions.CancelledError")],
         ["Accuracy: 0.930", "Invalid: 0.000", "Latency: 31.2 s"],
     ],
