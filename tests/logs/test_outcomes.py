@@ -36,6 +36,13 @@ def test_last_words_that_read_as_an_error_are_a_failure(failure):
     assert failure("\n".join([chatter(30), *lines])).headline.text == lines[0]
 
 
+@pytest.mark.parametrize("later", [5, 150])
+def test_good_news_after_a_verdict_does_not_undo_it(failure, later):
+    verdict = "❌ model-b: FAIL (server not ready after 300 s)"
+    lines = [verdict, "✅ model-c: PASS", chatter(later), "Report sent successfully", chatter(4)]
+    assert failure("\n".join(lines)).headline.text == verdict
+
+
 def test_a_log_that_ends_in_a_repeated_waiting_line_has_stalled(failure):
     leaked = ["tracker.py:224: UserWarning: 8 leaked semaphores", "  warnings.warn('leaked')"]
     found = failure("\n".join([chatter(30), *WAITING, *leaked]))

@@ -12,7 +12,7 @@ from amdbot.logs.rank.wording import shape, wording_of
 from amdbot.logs.rules.rule import Hit, Rule
 
 _STALL = Rule("stall", class_="timeout", specific=False, summary="Stalled", details={"cause": "stall"})
-_LAST_LINES = 40
+_LAST_LINES = 60
 _LEAST_REPEATS = 3
 _LAST_WORDS = 3
 _VERDICTS = ("a word for failing", "a word for an error", "a failure mark")
@@ -20,26 +20,31 @@ _WARNINGS = ("a warning label", "a word for warning")
 
 
 def ends_in_failure(region: Region) -> bool:
-    """Its last words read as an error, or it calls one so near its end and has no good news after that."""
+    """Its last words read as an error, it names one near its end, or it gave a verdict such as FAIL."""
     context = region.context
     first = max(region.first, region.last - _LAST_LINES)
     # What a rule matched is either among the region's errors, or was found to be none.
     hits = between(region.section.hits, first, region.last)
     judged = {hit.line for hit in hits if hit.rule.mark in (None, "chained")}
+    judged |= {
+        hit.line - 1 for hit in hits if hit.rule.mark == "traceback"
+    }  # It only announces its exception.
     lines = [text for number, text in context.text.numbered(first, region.last) if number not in judged]
     if any(hit.line == region.last for hit in region.warnings):
         return True
-    news = 0
+    news, went_on = 0, False
     for text in reversed(lines):
         wording = wording_of(text)
         is_verdict = wording.is_closing and not wording.signs.isdisjoint(_VERDICTS)
         is_last_word = wording.is_message and news < _LAST_WORDS
-        if (is_verdict or is_last_word or wording.is_outright) and context.reads_as_error(text):
+        if (wording.is_outright or ((is_verdict or is_last_word) and not went_on)) and context.reads_as_error(
+            text
+        ):
             return True
-        if wording.is_good_news and news >= _LAST_WORDS:
-            return False
+        went_on |= wording.is_good_news and news >= _LAST_WORDS
         news += bool(wording.words) and wording.has_news and not context.is_noise(text)
-    return False
+    earlier = region.outright_errors(region.first, first)
+    return any(re.search(MESSAGES["verdict"], hit.message) for hit in earlier)
 
 
 def stall_in(region: Region, last: int) -> Hit | None:
