@@ -17,8 +17,8 @@ def pytest_configure():
 
 @pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """One more than the cores, since the tests of real servers spend much of their time waiting."""
-    return (yield) + 1
+    """Two more than the cores, since the tests of real servers spend much of their time waiting."""
+    return (yield) + 2
 
 
 @pytest.fixture(autouse=True)
