@@ -132,9 +132,9 @@ def _fallback_headline(case: Attempt, around: Region) -> Hit:
     if not case.reports and (symptom := best_symptom(symptoms)):
         return symptom
     before = ranked(around.within(max(around.first, case.first if case.started else line - NEAR), line))
-    worded = (each.hit for each in before[:1] if each.hit.rule is UNEXPLAINED)
-    worded = (hit for hit in worded if wording_of(hit.text).is_message)
-    return next(worded, None) or unexplained(line, around.context.text.at(line), LAST_RESORT)
+    if before and before[0].hit.rule is UNEXPLAINED and wording_of(before[0].hit.text).is_message:
+        return before[0].hit
+    return unexplained(line, around.context.text.at(line), LAST_RESORT)
 
 
 def _running_at(hit: Hit, region: Region) -> list[Attempt]:

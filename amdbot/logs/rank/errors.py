@@ -161,8 +161,7 @@ def _with_tracebacks(errors: list[Hit], headers: list[Hit], section: Section, co
 def _is_idle_warning(text: str) -> bool:
     """It tells of nothing that went wrong, so a traceback below it is not its own."""
     wording = wording_of(text)
-    is_warning = not wording.signs.isdisjoint(("a warning label", "a word for warning"))
-    return is_warning and not (wording.is_alarming or text.endswith(":"))
+    return wording.is_warning and not (wording.is_alarming or text.endswith(":"))
 
 
 def _announces_caught(text: str, context: Context) -> bool:

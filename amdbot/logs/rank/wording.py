@@ -32,6 +32,10 @@ class Wording:
         return not self.signs.isdisjoint(_ALARMS)
 
     @property
+    def is_warning(self) -> bool:
+        return not self.signs.isdisjoint(("a warning label", "a word for warning"))
+
+    @property
     def tells_of_error(self) -> bool:
         """It reads as an error, or gives a place or a comparison as a test's message does."""
         return self.is_error_like or not self.signs.isdisjoint(("a place", "a word of comparison"))
