@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -23,6 +24,10 @@ class Level(StrEnum):
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print the report as the PR comment.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show all, not only a screenful.")]
+OneJob = Annotated[
+    str | None, typer.Option("--job", metavar="NAME", help="Show one job in full: its name, or a part of it.")
+]
 ProfileChoice = Annotated[
     str | None, typer.Option("--profile", metavar="NAME|FILE", help="A bundled profile, or a TOML file.")
 ]
@@ -35,27 +40,69 @@ FailOn = Annotated[
 ]
 
 
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """How a report is printed. It changes nothing that is posted, saved or judged."""
+
+    as_json: bool = False
+    as_markdown: bool = False
+    verbose: bool = False
+    job: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.as_markdown:
+            raise AmdbotError("Choose one of --json and --markdown")
+
+    @property
+    def is_terminal(self) -> bool:
+        return not (self.as_json or self.as_markdown)
+
+
 def check_format(as_json: bool, as_markdown: bool) -> None:
-    if as_json and as_markdown:
-        raise AmdbotError("Choose one of --json and --markdown")
+    View(as_json=as_json, as_markdown=as_markdown)
 
 
-def emit(report: "Report", as_json: bool, as_markdown: bool) -> None:
+def emit(report: "Report", view: View | bool, as_markdown: bool = False) -> None:
+    """A --job that fits no one job prints nothing. `finish` says so, once the command's work is done."""
+    from amdbot.render.one_job import jobs_named
+
+    view = view if isinstance(view, View) else View(as_json=view, as_markdown=as_markdown)
+    if view.job is None or len(jobs_named(view.job, report.jobs)) == 1:
+        write(rendered(report, view), view)
+
+
+def finish(report: "Report", view: View, level: Level | None, *, outdated: bool = False) -> None:
+    """Ends a command with its exit code: 2 for a --job that fits no one job, 1 when --fail-on is met."""
+    from amdbot.render.one_job import find_job
+
+    if view.job is not None:
+        find_job(view.job, report.jobs)
+    exit_on(level, report, outdated=outdated)
+
+
+def rendered(report: "Report", view: View) -> str:
     from amdbot import render
+    from amdbot.render.one_job import find_job, narrowed
 
-    if as_json or as_markdown:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # It is for GitHub, whatever this machine's locale.
-        _print(f"{render.as_json(report) if as_json else render.markdown(report)}\n")
-        return
+    job = None if view.job is None else find_job(view.job, report.jobs)
+    if view.as_json:
+        return render.as_json(narrowed(report, job) if job else report) + "\n"
+    if view.as_markdown:
+        return (render.job_markdown(report, job) if job else render.markdown(report)) + "\n"
     from rich.console import Console
 
     from amdbot.render.terminal import show
 
     console = Console()
     with console.capture() as captured:
-        show(report, console)
-    _print(captured.get())
+        show(narrowed(report, job) if job else report, console)
+    return captured.get()
+
+
+def write(text: str, view: View) -> None:
+    if not view.is_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # It is for GitHub, whatever this machine's locale.
+    _print(text)
 
 
 def _print(text: str) -> None:
