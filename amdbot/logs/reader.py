@@ -24,7 +24,7 @@ from amdbot.logs.results.steps import Anchors, split
 from amdbot.logs.rules.packs import load_rules
 from amdbot.logs.rules.rule import OutOfTime, Rule, TimeBudget
 from amdbot.logs.rules.scanner import Scanner
-from amdbot.model import Job, Line, LogReading
+from amdbot.model import Job, LogReading
 
 WORTH_PROCESSES = 250_000_000
 """Bytes of logs that take several times as long to read as a second interpreter takes to start."""
@@ -149,17 +149,6 @@ class LogReader:
             packages=environment.packages(sections, text) if to_compare else {},
             tested_nothing=outcomes.tested_nothing(steps),
         )
-
-
-def lines_between(log: Path | LogFile, first: int, last: int) -> list[Line]:
-    """The lines from `first` to `last`, cleaned and redacted."""
-    file = one_log(log)
-    with file.path.open("rb") as stream:
-        text = LogText(stream)
-        for _ in text.chunks():
-            if text.last > last:
-                break
-        return text.lines(first, last)
 
 
 @cache
