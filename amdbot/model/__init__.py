@@ -41,8 +41,10 @@ from amdbot.model.report import (
 from amdbot.model.signature import REPETITION, ErrorLine, Signature
 from amdbot.model.source import (
     Call,
+    Collection,
     CoveringTest,
     DependentStep,
+    DroppedTest,
     Edit,
     FailureFacts,
     FrameHit,

@@ -99,7 +99,9 @@ class Coverage(Value):
 
     path: str
     test: str | None = None
-    how: Literal["changed", "imports", "named", "declared"] | None = None
+    how: Literal["changed", "imports", "selects", "named", "declared"] | None = None
+    via: str = ""
+    """Prose, for a link by name: what the test does, such as "sets `--backend fast`"."""
     hardware: str = ""
     status: Literal[
         "passed", "failed", "skipped", "not_reached", "queued", "disabled", "nightly_only", "none_found",

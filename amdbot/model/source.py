@@ -115,12 +115,55 @@ class JobFacts(Value):
     """By fingerprint."""
 
 
+class Collection(Value):
+    """What the tree says of how a runner finds a file's tests, for logs that do not name the file."""
+
+    runner: str
+    cases: list[str] = []
+    """As the runner prints them, less those that a marker may leave out. Empty where it prints the file."""
+    unit: str = ""
+    """Its package or class, where the runner prints that."""
+    root: str = ""
+    """The folder of the runner's settings."""
+    default_paths: list[str] = []
+    options: list[str] = []
+    """What the settings add to each command."""
+    hidden: bool = False
+    """A setting or a hook may leave the file out, uncounted."""
+    may_skip: bool = False
+
+
 class CoveringTest(Value):
     test: str
     covers: str
     """The changed file: the test itself, or a source file that it is close to."""
-    how: Literal["changed", "imports", "named"]
+    how: Literal["changed", "imports", "selects", "named"]
+    via: str = ""
+    """Prose, for a link by name: what the test does, such as "sets `--backend fast`"."""
     registrations: list[Registration] = []
+    collection: Collection | None = None
+
+
+class DroppedTest(Value):
+    """Tests that ran before the change, and that it deletes or keeps from running."""
+
+    path: str
+    """The test file, or the settings that leave tests out."""
+    how: Literal["deleted", "skipped", "focused", "disabled", "nightly", "unregistered", "ignored"]
+    names: list[str] = []
+    """The cases, or what the settings leave out. Empty for the whole file."""
+    hardware: list[str] = []
+    """For a changed registration."""
+    line: int | None = None
+    """In the head."""
+    conditional: bool = False
+    """A skip that holds only under a condition."""
+    with_code: bool = False
+    """The change also removes code that they tested."""
+    replaced: bool = False
+    """The file gains at least as many tests as it loses."""
+    covers: list[str] = []
+    """The changed source files that they tested."""
 
 
 class DependentStep(Value):
@@ -154,6 +197,9 @@ class SourceFacts(Value):
     edits: list[Edit] = []
     jobs: dict[Id, JobFacts] = {}
     covering_tests: list[CoveringTest] = []
+    dropped_tests: list[DroppedTest] = []
+    step_folders: dict[str, list[str]] = {}
+    """By the first line of their script, the folders of the steps of which some have a working directory."""
     steps: list[DependentStep] = []
     new_flags: list[NewFlag] = []
     portability: list[PortabilityFinding] = []
