@@ -1,0 +1,156 @@
+"""The one search box: the PRs, tests, causes, jobs and runners that some words name."""
+
+import re
+from datetime import datetime
+
+from pydantic import Field
+
+from amdbot.history.database import Database
+from amdbot.history.notes import read_about
+from amdbot.history.queries.search import ERROR_TEXT, SUMMARY, Words, checked
+from amdbot.model import Value, Verdict
+
+SHORTEST_FINGERPRINT = 4
+
+_PR = re.compile(
+    r"(?:(?:pr ?)?#?|(?P<repo>[^\s/#]+/[^\s/#]+)#|\S*/(?P<site_repo>[^\s/]+/[^\s/]+)/pull/)"
+    r"(?P<number>[0-9]{1,9})(?(site_repo)(?:[/?#]\S*)?)",
+    re.IGNORECASE,
+)
+# With max(), SQLite takes the other columns from the newest row of each group.
+_PRS = """
+    SELECT pr AS number, title, title AS text, max(at) AS at,
+        (SELECT verdict FROM reports WHERE pr = every.pr) AS verdict
+    FROM (
+        SELECT pr, title, at FROM runs WHERE pr NOT NULL
+        UNION ALL SELECT pr, coalesce(title, ''), at FROM reports
+    ) AS every WHERE {} GROUP BY pr ORDER BY at DESC, pr LIMIT :most
+"""
+_TESTS = """
+    SELECT name, name AS text, max(last) AS last_failure FROM tests
+    LEFT JOIN (SELECT test_id, max(at) AS last FROM causes GROUP BY test_id) ON test_id = id
+    WHERE {} GROUP BY name ORDER BY name = :typed DESC, last_failure DESC, name LIMIT :most
+"""
+_CAUSES = f"""
+    SELECT fingerprint, {SUMMARY} AS summary, headline, {ERROR_TEXT} AS text, max(at) AS at,
+        count(DISTINCT job_id) AS jobs
+    FROM causes NOT INDEXED WHERE {{}} GROUP BY fingerprint ORDER BY at DESC, fingerprint LIMIT :most
+"""
+_JOB_TEXT = "workflow || ' / ' || jobs.name"
+_JOBS = f"""
+    SELECT platform_id, workflow, jobs.name, {_JOB_TEXT} AS text, at, state, url FROM (
+        SELECT platform_id, name, max(at) AS at, state, url FROM jobs NOT INDEXED GROUP BY platform_id, name
+    ) AS jobs JOIN platforms ON platforms.id = platform_id WHERE {{}} ORDER BY at DESC, jobs.name LIMIT :most
+"""
+_RUNNERS = """
+    SELECT runner AS name, runner AS text, max(at) AS at FROM jobs WHERE runner != '' AND {}
+    GROUP BY runner ORDER BY runner = :typed DESC, at DESC, runner LIMIT :most
+"""
+
+
+class FoundPullRequest(Value):
+    number: int
+    title: str
+    at: datetime
+    verdict: Verdict | None
+    """None if it was never triaged."""
+
+
+class FoundTest(Value):
+    name: str
+    last_failure: datetime | None
+
+
+class FoundCause(Value):
+    fingerprint: str
+    summary: str
+    """Prose."""
+    headline: str
+    at: datetime
+    jobs: int
+
+
+class FoundJob(Value):
+    """With its newest result."""
+
+    platform_id: int
+    workflow: str
+    name: str
+    at: datetime
+    state: str
+    url: str | None
+
+
+class FoundRunner(Value):
+    name: str
+    at: datetime
+
+
+class Found(Value):
+    """In each list, the newest first."""
+
+    prs: list[FoundPullRequest] = Field(default_factory=list)
+    tests: list[FoundTest] = Field(default_factory=list)
+    causes: list[FoundCause] = Field(default_factory=list)
+    jobs: list[FoundJob] = Field(default_factory=list)
+    runners: list[FoundRunner] = Field(default_factory=list)
+    instead: str | None = None
+    """The words that these were found by, when nothing had all that were typed."""
+
+    @property
+    def anything(self) -> bool:
+        return any([self.prs, self.tests, self.causes, self.jobs, self.runners])
+
+
+def find(db: Database, typed: str, most: int) -> Found:
+    """At most `most` of each kind. A pasted error is found despite its times, ids and other numbers."""
+    text = checked(typed).strip()
+    found = _find(db, text, most)
+    plain = [word for word in text.split() if not re.search("[0-9]", word)]
+    if found.anything or not 1 < len(plain) < len(text.split()):
+        return found
+    causes = _matching(db, _CAUSES, ERROR_TEXT, " ".join(plain), most)
+    return Found.model_validate({"causes": causes, "instead": " ".join(plain) if causes else None})
+
+
+def everything(db: Database, most: int) -> Found:
+    """What any search could find, up to `most` of each kind."""
+    queries = {"prs": _PRS, "tests": _TESTS, "causes": _CAUSES, "jobs": _JOBS, "runners": _RUNNERS}
+    return Found.model_validate({kind: _rows(db, query, "1", most) for kind, query in queries.items()})
+
+
+def _find(db: Database, text: str, most: int) -> Found:
+    numbered = _rows(db, _PRS, "pr = :pr", 1, pr=number) if (number := _pr_number(db, text)) else []
+    marked = []
+    if len(text) >= SHORTEST_FINGERPRINT:
+        marked = _rows(db, _CAUSES, "instr(fingerprint, lower(:typed)) = 1", most, typed=text)
+    lists = {
+        "prs": _once("number", numbered + _matching(db, _PRS, "title", text, most))[:most],
+        "tests": _matching(db, _TESTS, "name", text, most),
+        "causes": _once("fingerprint", marked + _matching(db, _CAUSES, ERROR_TEXT, text, most))[:most],
+        "jobs": _matching(db, _JOBS, _JOB_TEXT, text, most),
+        "runners": _matching(db, _RUNNERS, "runner", text, most),
+    }
+    return Found.model_validate(lists)
+
+
+def _pr_number(db: Database, text: str) -> int | None:
+    """From `12`, `#12`, `PR 12`, `owner/name#12` or a PR's address, unless it is another repository's."""
+    if not (match := _PR.fullmatch(text)):
+        return None
+    repo = match["repo"] or match["site_repo"]
+    return None if repo and repo.lower() != read_about(db).repo.lower() else int(match["number"])
+
+
+def _matching(db: Database, query: str, column: str, text: str, most: int) -> list[dict[str, str]]:
+    words = Words(text)
+    rows = _rows(db, query, words.sql(column), most, typed=text, **words.parameters)
+    return [row for row in rows if words.are_in(row["text"])]
+
+
+def _rows(db: Database, query: str, where: str, most: int, **given: object) -> list[dict[str, str]]:
+    return [dict(row) for row in db.rows(query.format(where), {"most": most, "typed": ""} | given)]
+
+
+def _once(key: str, rows: list[dict[str, str]]) -> list[dict[str, str]]:
+    return list({row[key]: row for row in rows}.values())
