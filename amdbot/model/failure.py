@@ -9,6 +9,7 @@ from amdbot.model.classes import FailureClass, Trait, classes_with
 from amdbot.model.identity import TestId
 from amdbot.model.ranking import Ranking
 from amdbot.model.signature import ErrorLine, Signature
+from amdbot.model.tally import Tally
 
 Outcome = Literal["passed", "failed", "skipped", "not_reached", "disabled"]
 
@@ -117,6 +118,8 @@ class LogReading(Value):
     """The versions that the job installed, by name in lower case."""
     tested_nothing: bool = False
     """The test runner said that it found or ran no test."""
+    tallies: list[Tally] = Field([], exclude_if=lambda tallies: not tallies)
+    """The summaries of test runs in which nothing failed."""
     problem: str | None = None
     """Prose: why the log could not be read. Failures then come from annotations and steps alone."""
     report_problem: str | None = None
