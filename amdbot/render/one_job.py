@@ -5,15 +5,17 @@ import re
 from amdbot.errors import AmdbotError
 from amdbot.model import JobReport, Report, Row
 from amdbot.prose import listing
+from amdbot.render import shorten
 
 _MOST_CANDIDATES = 12
 
 
 def jobs_named(argument: str, jobs: list[JobReport]) -> list[JobReport]:
-    """By the job's id or address, else by its whole name, a log's file name, its words, or any part."""
+    """By the job's id or address, else by its whole or short name, a log's path, its words or any part."""
     text = argument.replace("＠", "@").strip("\"'“”<> ").lower()
     linked = re.search(r"(?:^|/job/)([\w-]+)(?:$|[?#/)])", text)
     words = re.findall(r"\w+", text)
+    path = "/" + re.sub(r"(?:\.(?:log|txt|xml|gz))+$", "", text)
 
     def has_words(job: JobReport) -> bool:
         # A whole word, so that shard 1 is not shard 11.
@@ -22,7 +24,8 @@ def jobs_named(argument: str, jobs: list[JobReport]) -> list[JobReport]:
     tests = (
         lambda job: linked is not None and str(job.id).lower() == linked[1],
         lambda job: text in (job.name.lower(), f"{job.workflow} / {job.name}".lower()),
-        lambda job: job.name.lower().endswith(f"/{text}"),
+        lambda job: text == shorten.jobs([job.name])[0].lower(),
+        lambda job: f"/{job.name.lower()}".endswith(path) or path.endswith(f"/{job.name.lower()}"),
         has_words,
         lambda job: text in job.name.lower(),
     )
@@ -40,6 +43,19 @@ def find_job(name: str, jobs: list[JobReport]) -> JobReport:
     if named:
         raise AmdbotError(f"--job fits {len(named)} jobs. Name one of {choices}")
     raise AmdbotError(f"--job fits none of the jobs that did not pass. Name one of {choices}")
+
+
+def name_for_logs(argument: str, names: list[str]) -> tuple[str | None, list[str]]:
+    """The job's name that `explain --job` gives these logs, and notes. None if it picks one of several."""
+    fitting = jobs_named(argument, [JobReport(id=id_, name=name) for id_, name in enumerate(names, 1)])
+    if len(fitting) in (0, len(names)):
+        return argument, []
+    if len(fitting) == 1:
+        return None, []
+    choices = listing([job.name for job in fitting], _MOST_CANDIDATES)
+    return argument, [
+        f"--job fits several logs, so it names the job of all. To see one, give one of {choices}"
+    ]
 
 
 def narrowed(report: Report, job: JobReport) -> Report:
