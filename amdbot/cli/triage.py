@@ -31,6 +31,8 @@ def triage(
     profile: output.ProfileChoice = None,
     as_json: output.AsJson = False,
     as_markdown: output.AsMarkdown = False,
+    job: output.OneJob = None,
+    verbose: output.Verbose = False,
     llm: output.Llm = None,
     show_prompt: output.ShowPrompt = False,
     fail_on: output.FailOn = None,
@@ -42,7 +44,7 @@ def triage(
     from amdbot.pipeline.result import advisor_prompts, with_opinions
     from amdbot.providers.github import connect, parse_target
 
-    output.check_format(as_json, as_markdown)
+    view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose, job=job)
     if snapshot and (target or repo or pr or post):
         raise AmdbotError("--snapshot is offline: leave out the run, --repo, --pr and --post")
     if show_prompt and (post or save):
@@ -70,14 +72,14 @@ def triage(
         # A replay stays offline unless the flag itself is given.
         if llm or (llm is None and settings.llm and not snapshot):
             result = with_opinions(result, settings)
-        output.emit(result.report, as_json, as_markdown)
+        output.emit(result.report, view)
         if save:
             snapshots.save(result, save)
         if post:
             url, held = posting.post(result, settings, github)
             what = "This look at CI failed, so the earlier report stays, with a warning" if held else "Posted"
             print(f"{what}: {url}", file=sys.stderr)
-    output.exit_on(fail_on, result.report, outdated=held)
+    output.finish(result.report, view, fail_on, outdated=held)
 
 
 def _preload(*, to_post: bool) -> None:

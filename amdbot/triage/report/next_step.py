@@ -7,6 +7,7 @@ from amdbot.model import JobReport, JudgedFailure, Kind, NextStep, Row
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.doubts import remedy
+from amdbot.triage.report.dropped import confirm_dropped
 from amdbot.triage.report.standing import Standing
 from amdbot.triage.table import DIRECT
 
@@ -15,6 +16,7 @@ def next_step(standing: Standing) -> NextStep:
     steps = (
         _look_at_newer_ci, _fix, _port, _after_closing, _resolve_conflicts, _approve, _pass_gate, _settle,
         _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _unblock, _await_checks, _look_at_flake,
+        lambda standing: confirm_dropped(standing.evidence.source),
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
     return found or NextStep(kind="none", text="Nothing for the author to do.")
