@@ -8,6 +8,7 @@ from amdbot.model.base import Value
 from amdbot.model.classes import FailureClass, Trait, classes_with
 from amdbot.model.identity import TestId
 from amdbot.model.ranking import Ranking
+from amdbot.model.selection import Selection
 from amdbot.model.signature import ErrorLine, Signature
 from amdbot.model.tally import Tally
 
@@ -62,6 +63,8 @@ class Failure(Value):
     rule: str | None = None
     step: str | None = None
     url: str | None = None
+    selection: Selection | None = Field(None, exclude_if=lambda selection: selection is None)
+    """What the log says of how to run the first of `tests`. pytest needs only its id."""
     why: Ranking | None = Field(None, exclude_if=lambda why: why is None)
     """With `explain --why`: how its line was chosen."""
 

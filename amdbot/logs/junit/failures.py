@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from amdbot.logs.failure.failures import distinct, incomplete
 from amdbot.logs.input.files import LogFile
+from amdbot.logs.input.redaction import redact
 from amdbot.logs.junit.results import ReportedTest
 from amdbot.logs.knowledge import FATAL
 from amdbot.model import Failure, Job, Line, LogReading, TestId
@@ -28,6 +29,8 @@ def read_failures(failed: list[ReportedTest], read: ReadLog) -> LogReading:
             log.path.write_text(f"{text}\n", encoding="utf-8", errors="replace")
             readings.append(read(log, Job(id=0, name="", state="failed")))
     failures = joined(_unnumbered(failure) for reading in readings for failure in reading.failures)
+    by_test = {test.result.test: test for test in reversed(failed)}
+    failures = [_with_selection(failure, by_test) for failure in failures]
     failures.sort(key=lambda failure: failure.class_ not in FATAL)
     named = tests_of(failures)
     if unread := [test.result.test for test in failed if test.result.test not in named]:
@@ -58,6 +61,16 @@ def tests_of(failures: list[Failure]) -> set[str]:
     tests: set[TestId] = {test for failure in failures for test in failure.tests}
     parents = {test[:at] for test in tests if not test.case for at, sign in enumerate(test) if sign == "/"}
     return {*tests, *(test.file for test in tests), *parents}
+
+
+def _with_selection(failure: Failure, by_test: dict[TestId, ReportedTest]) -> Failure:
+    """The report's own fields say more than the lines that were written from them."""
+    reported = by_test.get(failure.tests[0]) if failure.tests else None
+    if reported is None:
+        return failure
+    names = {key: redact(getattr(reported.failed[0], key)) for key in ("suite", "classname", "name")}
+    selection = reported.runner.selection(reported.failed[0]._replace(**names), reported.result.test)
+    return failure.model_copy(update={"selection": selection})
 
 
 def _unnumbered(failure: Failure) -> Failure:

@@ -119,6 +119,12 @@ def _with_failures(log: LogReading, reported: LogReading, url: str | None) -> Lo
     explained = tests_of(added)
     replaced = [failure for failure in vague if explained.issuperset(failure.tests)]
     kept = [failure for failure in log.failures if not (failure in replaced or is_bare_ending(failure))]
+    # The log has the build folder and the command's options, which a report lacks.
+    logged = {failure.tests[0]: failure.selection for failure in replaced if failure.selection}
+    added = [
+        f.model_copy(update={"selection": logged[f.tests[0]]}) if f.tests and f.tests[0] in logged else f
+        for f in added
+    ]
     place = {"step": next((failure.step for failure in log.failures), None), "url": url}
     signatures = {f.fingerprint: reported.signatures.get(f.fingerprint) for f in added}
     signatures |= {f.fingerprint: log.signatures.get(f.fingerprint) for f in kept}

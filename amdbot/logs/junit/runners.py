@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from amdbot.logs.junit.document import Case, Document, Problem
 from amdbot.model import Outcome, TestId
+from amdbot.model.selection import Selection
 
 _COLLECTED_SUFFIXES = ("rst", "txt", "md", "yaml", "yml", "ipynb")
 _GO_MARKS_ONLY = r"(?:(?:===|---) [A-Z]+\b.*+\n?)++"
@@ -26,6 +27,13 @@ class Runner:
     def file(self, case: Case, test: TestId) -> str:
         """The file whose result the case is a part of."""
         return case.file
+
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        """How to run the case again. A JVM's report does not say which build tool wrote it."""
+        named = re.match(r"(?P<indexed>\w+)\[|(?P<method>\w+)(?:$|[({])", case.name)
+        if not (named and re.fullmatch(r"(?:[a-z_]\w*\.)+[A-Z][\w$]*", case.classname)):
+            return None
+        return Selection(fields={"class": case.classname, str(named.lastgroup): named[1] or named[2]})
 
     def outcome(self, case: Case) -> Outcome:
         if case.problems or case.status in ("fail", "failed", "failure", "error"):
@@ -101,6 +109,9 @@ class CTest(Runner):
     def test(self, case: Case) -> TestId:
         return TestId(case.name)
 
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        return Selection(runner="ctest", fields={"test": case.name})
+
     def outcome(self, case: Case) -> Outcome:
         """A test that could not start is listed as skipped, and fails the run."""
         could_not_start = case.skipped and not case.skipped.message.startswith(("SKIP_", "Disabled"))
@@ -119,6 +130,10 @@ class Nextest(Runner):
     def test(self, case: Case) -> TestId:
         return TestId(case.name)
 
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        binary = {"binary": case.classname} if re.fullmatch(r"\w[\w:/-]*", case.classname) else {}
+        return Selection(runner="nextest", fields={"name": test} | binary)
+
     def details(self, case: Case) -> Iterator[str]:
         """The output repeats the panic, between the lines of a test harness of its own."""
         said = [problem.text for problem in case.problems if "panicked at" in problem.text]
@@ -130,6 +145,10 @@ class Gotestsum(Runner):
     def test(self, case: Case) -> TestId:
         """A package that failed outside its tests is listed as `TestMain`."""
         return TestId(case.suite if case.name == "TestMain" else case.name)
+
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        name = {} if case.name == "TestMain" else {"name": case.name}
+        return Selection(runner="go", fields={"package": case.suite} | name)
 
     def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
         """Failures are listed first, whenever they came. With `-count`, every test is listed again."""
@@ -159,6 +178,10 @@ class Jest(Runner):
     def file(self, case: Case, test: TestId) -> str:
         return _script(case)
 
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        name = test.case if test.case or _script(case) or re.fullmatch(_SCRIPT, test) else test
+        return Selection(runner="jest", fields={"test": test.file} | ({"name": name} if name else {}))
+
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         # A suite that failed to load is listed again, with the error's fields as JSON.
         if test.case or not any(problem.text.startswith('{"') for problem in case.problems):
@@ -171,6 +194,10 @@ class Vitest(Runner):
 
     def file(self, case: Case, test: TestId) -> str:
         return case.classname
+
+    def selection(self, case: Case, test: TestId) -> Selection | None:
+        name = {"name": test.case} if test.case else {}
+        return Selection(runner="vitest", fields={"test": test.file} | name)
 
 
 def runner_of(document: Document) -> Runner:
