@@ -17,10 +17,10 @@ REPO = "example/sglang"
 # The domain is reserved for examples, so none of these links can be taken for a real one.
 SITE = f"https://github.example/{REPO}"
 _AUTHOR = "example-author"
-_PUSHED = datetime(2026, 3, 31, 9, 0, tzinfo=UTC)
+PUSHED = datetime(2026, 3, 31, 9, 0, tzinfo=UTC)
 
 
-def build(name: str) -> tuple[Snapshot, dict[Id, str]]:
+def build(name: str, pushed: datetime = PUSHED) -> tuple[Snapshot, dict[Id, str]]:
     """The snapshot, and the logs by job id."""
     table = example_table(name)
     pr = PullRequest(
@@ -35,16 +35,16 @@ def build(name: str) -> tuple[Snapshot, dict[Id, str]]:
         labels=["run-ci"],
     )
     logs: dict[Id, str] = {}
-    runs = [_run(run, run_id, pr, logs) for run_id, run in enumerate(table["runs"], 10 * pr.number)]
-    commit = Commit(sha=pr.head_sha, title=pr.title, author=_AUTHOR, committed_at=_PUSHED)
+    runs = [_run(run, run_id, pr, pushed, logs) for run_id, run in enumerate(table["runs"], 10 * pr.number)]
+    commit = Commit(sha=pr.head_sha, title=pr.title, author=_AUTHOR, committed_at=pushed)
     change = parse_diff((EXAMPLES / f"{name}.diff").read_bytes(), name)
     snapshot = Snapshot(
-        taken_at=_PUSHED + timedelta(hours=2),
+        taken_at=pushed + timedelta(hours=2),
         repo=REPO,
         url=SITE,
         default_branch="main",
         sha=pr.head_sha,
-        committed_at=_PUSHED,
+        committed_at=pushed,
         pr=pr,
         change=change.model_copy(
             update={"base_sha": _sha("main"), "head_sha": pr.head_sha, "commits": [commit]}
@@ -56,7 +56,7 @@ def build(name: str) -> tuple[Snapshot, dict[Id, str]]:
     return snapshot, logs
 
 
-def _run(table: dict[str, Any], run_id: int, pr: PullRequest, logs: dict[Id, str]) -> Run:
+def _run(table: dict[str, Any], run_id: int, pr: PullRequest, pushed: datetime, logs: dict[Id, str]) -> Run:
     url = f"{SITE}/actions/runs/{run_id}"
     ids = count(100 * run_id)
 
@@ -69,7 +69,7 @@ def _run(table: dict[str, Any], run_id: int, pr: PullRequest, logs: dict[Id, str
     for recipe in map(Recipe.model_validate, table.get("jobs", [])):
         setup = [Script(**step) for step in setups[recipe.setup]]
         for name in _expand(recipe.name):
-            played, log = play(recipe, setup, job(name, recipe.state), _PUSHED + timedelta(minutes=len(jobs)))
+            played, log = play(recipe, setup, job(name, recipe.state), pushed + timedelta(minutes=len(jobs)))
             jobs.append(played)
             logs[played.id] = log
     return Run(
@@ -86,7 +86,7 @@ def _run(table: dict[str, Any], run_id: int, pr: PullRequest, logs: dict[Id, str
         title=pr.title,
         pr=pr.number,
         url=url,
-        created_at=_PUSHED,
+        created_at=pushed,
         jobs=jobs,
     )
 
