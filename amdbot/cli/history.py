@@ -25,6 +25,10 @@ def history(
     test: Annotated[str | None, typer.Option(help="Results of the tests with this in their name.")] = None,
     job: Annotated[str | None, typer.Option(help="Results of the jobs with this in their name.")] = None,
     fingerprint: Annotated[str | None, typer.Option(help="Failures whose fingerprint starts so.")] = None,
+    error: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Failures whose error has all of these words.")
+    ] = None,
+    pr: Annotated[int | None, typer.Option(min=1, max=10**9, help="Results of this pull request.")] = None,
     main: Annotated[bool, typer.Option("--main", help="Only results on the default branch.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most rows to show.")] = 30,
     accuracy: Annotated[bool, typer.Option("--accuracy", help="Grade past verdicts on PRs.")] = False,
@@ -36,11 +40,11 @@ def history(
         bool, typer.Option("--post", help="With --tracker: keep one issue per workflow.")
     ] = False,
 ) -> None:
-    """Show what is broken, flaky or sick, or the results of a test, a job or a fingerprint."""
+    """Show what is broken, flaky or sick, or the results of a test, a job, an error or a PR."""
     from amdbot.config import Settings
     from amdbot.history import History, Question, history_file
 
-    question = Question(test, job, fingerprint, main)
+    question = Question(test, job, fingerprint, main, error=error, pr=pr)
     if post and not tracker:
         raise AmdbotError("--post posts the tracker issues. Add --tracker")
     if sum(map(bool, [accuracy, known, html or tracker or any(question)])) > 1:

@@ -38,7 +38,7 @@ def show_health(health: Health, most: int) -> None:
 
 def _entry(entry: Entry) -> Block:
     branch = entry.branch if entry.on_main else f"{entry.branch} ({entry.event})"
-    run = f"{f'PR #{entry.pr}' if entry.pr else branch} at {entry.sha[:7]}"
+    run = f"{f'PR #{entry.pr}' if entry.pr else branch}{_at(entry.sha)}"
     attempt = f", attempt {entry.attempt}" if entry.attempt > 1 else ""
     runner = f", on {entry.runner}" if entry.runner else ""
     outcome = plain(entry.outcome.replace("_", " "), _STYLES.get(entry.outcome, ""))
@@ -61,6 +61,8 @@ def _break(found: Break) -> Block:
         ("Fails in", _some([f"{each.workflow} / {each.platform}" for each in found.affected], 3)),
         ("Since", Text.assemble(_seen(found.first), f", in {count(found.runs, 'run')}")),
         ("But", _DOUBTS[found.doubt]),
+        ("Hidden by", found.hidden_by and f"{found.hidden_by.replace('`', '')}, in the last run"),
+        ("Last seen", f"{found.stale_days} days ago, with no pass since" if found.stale_days else None),
         ("Holds up", _some(held, 8)),
         ("Image", f"{image.before} became {image.after}" if image else None),
         ("Commits", linked(_range(found), found.range_url)),
@@ -73,6 +75,8 @@ def _break(found: Break) -> Block:
 def _range(found: Break) -> str:
     if found.last_green is None:
         return "no green run is recorded"
+    if not found.has_commits:
+        return f"not known; it was green on {found.last_green.at:%Y-%m-%d}"
     if found.last_green.sha == found.first.sha:
         return "none: the same one was green before"
     ends = f"{found.last_green.sha[:7]}..{found.first.sha[:7]}"
@@ -105,8 +109,13 @@ def _flake(flake: Flake) -> Block:
 
 
 def _runner(runner: RunnerRecord) -> Block:
-    own, peers = f"{runner.failed} of {runner.jobs}", f"{runner.peer_failed} of {runner.peer_jobs}"
-    return [("Runner", plain(runner.name, "bold")), ("Failed", f"{own} jobs, and its peers {peers}")]
+    peers = f", and its peers {runner.peer_failed} of {runner.peer_jobs}" if runner.peer_jobs else ""
+    return [
+        ("Runner", plain(runner.name, "bold")),
+        ("Fault", runner.fault),
+        ("Failed", f"{runner.failed} of {runner.jobs} jobs{peers}"),
+        ("Since", f"{runner.since:%Y-%m-%d %H:%M} UTC"),
+    ]
 
 
 def _some(names: list[str], most: int) -> Text:
@@ -115,7 +124,11 @@ def _some(names: list[str], most: int) -> Text:
 
 
 def _seen(seen: TestedCommit) -> Text:
-    return linked(f"{seen.at:%Y-%m-%d %H:%M} UTC at {seen.sha[:7]}", seen.url)
+    return linked(f"{seen.at:%Y-%m-%d %H:%M} UTC{_at(seen.sha)}", seen.url)
+
+
+def _at(sha: str) -> str:
+    return f" at {sha[:7]}" if sha else ""
 
 
 def linked(text: str, url: str | None) -> Text:

@@ -1,12 +1,11 @@
 """The health of CI: breaks, flakes, runners, figures, reports and how well they judged."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
 
-from amdbot.history.database import DAY, moment
+from amdbot.history.database import moment
 from amdbot.history.queries import accuracy, breaks, figures, flakes, grid, known, runners, search, series
 from amdbot.history.queries.values import (
     Break,
@@ -21,8 +20,6 @@ from amdbot.history.queries.values import (
 )
 from amdbot.history.schema import RunKind
 from amdbot.history.store import History
-
-STALE_DAYS = 2
 
 
 @contextmanager
@@ -46,12 +43,11 @@ class Health:
     def stale_days(self) -> int | None:
         """The age of the newest recorded run on main, when it is too old to speak for today."""
         at = series.newest_run(self._db, [RunKind.MAIN])
-        days = int(time.time() - at) // DAY if at else 0
-        return days if days >= STALE_DAYS else None
+        return series.days_stale(at) if at else None
 
     @cached_property
     def breaks(self) -> list[Break]:
-        return breaks.open_breaks(self._db, self._sick_names)
+        return breaks.open_breaks(self._db, self.runners)
 
     @cached_property
     def unexplained(self) -> list[Unexplained]:
@@ -86,7 +82,7 @@ class Health:
         return runners.commonest_failures(self._db, runner, most)
 
     def flakes(self, most: int = 50) -> list[Flake]:
-        return flakes.flakes(self._db, self._sick_names(), most)
+        return flakes.flakes(self._db, breaks.bad_runners(self.runners), most)
 
     def grid(self, workflow: str, platform_id: int | None = None) -> Grid:
         """Every platform with the tests that failed on it, or one platform with those that passed too."""
@@ -106,6 +102,3 @@ class Health:
 
     def search(self, question: search.Question, most: int) -> list[Entry]:
         return search.search(self._db, question, most)
-
-    def _sick_names(self) -> set[str]:
-        return {runner.name for runner in self.sick_runners}

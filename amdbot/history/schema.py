@@ -14,6 +14,7 @@ DATED_TABLES = {
     "posted_reports": ["pr"],
     "posted_gates": ["pr"],
     "merges": ["pr"],
+    "pulls": ["pr"],
     "known_issues": ["key"],
     "disputes": ["key"],
     "starts": ["key"],

@@ -37,8 +37,8 @@ def rank_suspects(forge: Forge, settings: Settings, profile: Profile) -> int:
 
 
 def _needs_ranking(found: Break) -> bool:
-    has_range = found.last_green is not None and found.last_green.sha != found.first.sha
-    return has_range and (found.ranking is None or bool(found.ranking.waiting))
+    has_range = found.has_commits and found.last_green and found.last_green.sha != found.first.sha
+    return bool(has_range and (found.ranking is None or found.ranking.waiting))
 
 
 class BreakRanker:

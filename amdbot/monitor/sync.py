@@ -12,6 +12,7 @@ from amdbot.model import BRANCH_EVENTS, Id, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
 from amdbot.monitor.commit_walk import CommitWalk
+from amdbot.monitor.held import read_held_pulls
 from amdbot.monitor.suspects import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
 from amdbot.pipeline.sources import log_cache
@@ -74,6 +75,7 @@ def sync(
                 work.rank()
                 for _ in rest:
                     pass
+            read_held_pulls(providers, history)
             work.fetch_backlog()  # Last, since what it lacks may be gone for good.
         except (BudgetSpent, RateLimited) as error:
             done.stopped = str(error)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from amdbot.config import Profile, Settings
 from amdbot.history import History, history_file
+from amdbot.history.pulls import save_pull
 from amdbot.model import RED_STATES, Id, Job, Run
 from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.result import Triage
@@ -31,6 +32,8 @@ def record(triage: Triage, settings: Settings, repo: str) -> None:
                 history.save_report(triage.report)
             if snapshot.pr.open:
                 history.verdicts.add(triage.report, profile.platform)
+        if snapshot.pr:
+            save_pull(history.db, snapshot.pr)
         if snapshot.pr and snapshot.pr.merged_at and snapshot.pr.base_branch == snapshot.default_branch:
             history.verdicts.save_merges({snapshot.pr.number: snapshot.pr.merged_at})
         history.overrides.save(known for known in triage.evidence.history.known_issues if known.ending)

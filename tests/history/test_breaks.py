@@ -108,6 +108,47 @@ def test_a_test_that_fails_in_a_new_way_is_a_new_cause(ci):
     assert ranges(ci) == {"new": ("c1", "c4", "c5")}
 
 
+@pytest.mark.parametrize(
+    ("kind", "times", "stays"),
+    [("network", 1, True), ("network", 9, True), ("crash", 2, True), ("crash", 3, False)],
+)
+def test_another_error_hides_a_long_break_and_only_a_lasting_one_of_the_code_replaces_it(
+    ci, kind, times, stays
+):
+    ci.spell(".xxxxxxx", fingerprint="value")
+    for _ in range(times):
+        ci.run(job(failures=[failure("other", "t", kind=kind, summary="Something else")]))
+    found = {each.fingerprint: (each.runs, each.hidden_by) for each in ci.ask("breaks")}
+    assert found == {"other": (times, None)} | ({"value": (7, "Something else")} if stays else {})
+    ci.spell(".")
+    assert ci.ask("breaks") == []
+
+
+def test_a_machines_failure_is_over_once_the_test_gets_further(ci):
+    for _ in range(5):
+        ci.run(job(failures=[failure("download", "t", kind="network")]))
+    ci.spell("x")
+    assert list(ranges(ci)) == ["fp"]
+
+
+def test_a_workflow_that_stopped_red_is_still_broken_and_says_how_long_ago(ci):
+    old = {"workflow": "Weekly", "created_at": ci.now - timedelta(days=15)}
+    ci.run(job(failing={"t": "fp"}), job("no log", state="failed"), **old)
+    ci.run(job(state="cancelled"), workflow="Weekly")
+    ci.run(job())
+    assert [(found.fingerprint, found.stale_days) for found in ci.ask("breaks")] == [("fp", 25)]
+    assert [item.platform for item in ci.ask("unexplained")] == ["no log"]
+
+
+def test_a_pr_that_was_merged_is_not_held_up(ci, history):
+    ci.spell(".x")
+    for number in (2, 3, 4):
+        ci.pull(number, job(failing={"t": "fp"}))
+    ci.run(job(failing={"t": "fp"}), title="Tidy up (#2)")
+    history.verdicts.save_merges({3: ci.now})
+    assert [pr.number for pr in ci.ask("breaks")[0].held] == [4]
+
+
 def test_a_new_test_that_never_passed_dates_from_the_last_run_without_it(ci):
     ci.run(job(passed=["u"]))
     ci.spell("xx")

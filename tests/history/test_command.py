@@ -42,6 +42,22 @@ def test_it_answers_by_test_job_or_fingerprint(ci, question):
     assert re.search(shown, history_says(*question))
 
 
+def test_an_errors_words_combine_with_the_other_filters(ci):
+    ci.run(
+        job(failing={"t": "out of 100% memory", "u": "no memory"}), job("other", failing={"t": "memory out"})
+    )
+    ci.pull(7, job(failing={"t": "out of memory"}))
+
+    def found(*filters):
+        results = json.loads(history_says("--error", *filters, "--json"))["results"]
+        return sorted(result["error"].removeprefix("Error: ") for result in results)
+
+    assert found("MEMORY out") == ["memory out", "out of 100% memory", "out of memory"]
+    assert found("memory out", "--main", "--job", "unit") == found("%") == ["out of 100% memory"]
+    assert found("memory", "--test", "u") == ["no memory"]
+    assert found("memory", "--pr", 7) == ["out of memory"]
+
+
 def test_the_limit_keeps_the_newest(ci):
     ci.spell("x..")
     assert [r["sha"] for r in json.loads(history_says("--test", "t", "--limit", 2, "--json"))["results"]] == [

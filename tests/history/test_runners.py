@@ -75,3 +75,39 @@ def test_what_fails_on_a_sick_runner_is_no_flaky_test_and_no_sure_break(ci):
     ci.run(job(failing={"t": "fp"}, runner="bad"))
     assert sick(ci) == ["bad"] and ci.ask("flakes") == []
     assert ci.ask("breaks")[0].doubt == "runner"
+
+
+@pytest.mark.parametrize(("passes", "is_sick"), [(1, True), (40, False)])
+def test_a_runner_recovers_by_passing(ci, passes, is_sick):
+    fleet(ci, {"a": 0, "b": 0, "bad": 1}, 12)
+    fleet(ci, {"a": 0, "b": 0, "bad": 0}, passes)
+    bad = ci.ask("runners")[0]
+    assert (bad.name, bad.sick, bad.recovered) == ("bad", is_sick, not is_sick)
+
+
+@pytest.mark.parametrize(("kind", "fault"), [("disk_full", "Disk full"), ("gpu_hang", None)])
+def test_a_long_good_record_does_not_hide_that_a_runner_just_went_bad(ci, kind, fault):
+    fleet(ci, {"a": 0.2, "b": 0.2, "c": 0.2, "bad": 0.1}, 50)
+    fleet(ci, {"a": 0, "b": 0, "c": 0, "bad": 0}, 1)
+    fleet(ci, {"a": 0, "b": 0, "c": 0, "bad": 1}, 8, kind=kind)
+    [bad] = ci.ask("sick_runners")
+    assert (bad.name, bad.fault, bad.failed, bad.jobs, bad.peer_failed) == ("bad", fault, 8, 8, 0)
+    assert bool(ci.ask("breaks")) == (fault is None)
+
+
+def test_a_runner_alone_on_its_platform_is_listed_and_sick_only_of_its_own_fault(ci):
+    fleet(ci, {"alone": 1}, 4)
+    assert [(runner.name, runner.peer_jobs, runner.sick) for runner in ci.ask("runners")] == [
+        ("alone", 0, False)
+    ]
+    for _ in range(3):
+        ci.run(job("unit (shard 0)", runner="alone", failures=[failure("disk", kind="disk_full")]))
+    assert sick(ci) == ["alone"]
+    assert [(found.fingerprint, found.doubt) for found in ci.ask("breaks")] == [("hang", None)]
+    ci.pull(7, job(runner="alone"))
+    assert sick(ci) == [] and [found.fingerprint for found in ci.ask("breaks")] == ["hang"]
+
+
+def test_a_disk_that_fills_on_every_runner_is_a_break(ci):
+    fleet(ci, {"a": 1, "b": 1, "c": 1}, 5, kind="disk_full")
+    assert sick(ci) == [] and [found.doubt for found in ci.ask("breaks")] == [None]

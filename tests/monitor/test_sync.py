@@ -209,3 +209,16 @@ def test_a_repository_that_is_not_there_is_one_line_and_leaves_no_history(fake_g
     done = amdbot("sync", "--repo", "o/missing", "--profile", "sglang")
     assert done.returncode == 2 and done.stderr.count("\n") == 1 and "o/missing" in done.stderr
     assert not Settings.load().folder("o/missing").exists()
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_a_pr_that_was_closed_is_no_longer_held_up(repo, monkeypatch, fork):
+    monkeypatch.setattr("amdbot.monitor.held.FRESH_SECONDS", 0)
+    fails(repo.run())
+    pulls = [repo.pull(number, ELSEWHERE, fork=fork) for number in (7, 8)]
+    for pull in pulls:
+        fails(pull.run())
+    for state, held in [("closed", [8]), ("open", [8, 7])]:
+        pulls[0].state = state
+        synced()
+        assert [pr.number for pr in ask("breaks")[0].held] == held

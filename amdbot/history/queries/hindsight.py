@@ -1,7 +1,6 @@
 """What happened to a PR's failure after it was judged."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -9,6 +8,7 @@ from typing import Literal, NamedTuple
 from amdbot.history import recording
 from amdbot.history.database import DAY, END_OF_TIME, Database, Row
 from amdbot.history.overrides import Overrides
+from amdbot.history.pulls import merge_times
 from amdbot.history.queries.series import BRIEF, WINDOW_DAYS, Series
 from amdbot.history.schema import RunKind
 
@@ -17,7 +17,6 @@ Outcome = Literal[
     "passed_after_push",
 ]  # fmt: skip
 
-_MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
 _JOB = """SELECT run_id, platform_id, jobs.attempt, name, sha, event, runs.at
     FROM jobs JOIN runs ON runs.id = run_id WHERE jobs.id = ?"""
 # The test's own result decides. Without one, the same job must have been green.
@@ -53,7 +52,7 @@ class Hindsight:
 
     def __init__(self, db: Database, since: float) -> None:
         self._db = db
-        self._merged_at = _merge_times(db, since)
+        self._merged_at = merge_times(db, since)
         self._runs = _by_pr(
             db.rows(
                 "SELECT pr, id, sha, at FROM runs WHERE run_kind = ? AND at >= ? AND event = 'pull_request'"
@@ -133,16 +132,6 @@ class Hindsight:
             and not same_failures(merged - WINDOW_DAYS * DAY, merged)
         ):
             yield Event("broke_main", after[0]["url"])
-
-
-def _merge_times(db: Database, since: float) -> dict[int, int]:
-    """As the forge gave them, else by the first run on main whose commit's title names the PR."""
-    runs = db.rows(
-        "SELECT title, at FROM runs WHERE run_kind = ? AND at >= ? ORDER BY at DESC", [RunKind.MAIN, since]
-    )
-    titled = ((_MERGE_TITLE.search(run["title"]), run["at"]) for run in runs)
-    times = {int(found[1] or found[2]): at for found, at in titled if found}
-    return times | {row["pr"]: int(row["at"]) for row in db.rows("SELECT * FROM merges")}
 
 
 def _by_pr(rows: list[Row]) -> dict[int, list[Row]]:

@@ -1,22 +1,44 @@
-"""Runners that fail far more than their peers."""
+"""Runners that fail far more than their peers, or of a fault of their own."""
 
 from collections import Counter, defaultdict
-from math import comb, sqrt
+from collections.abc import Iterator
+from itertools import groupby
+from math import comb, exp, lgamma, log, sqrt
 from typing import NamedTuple
 
-from amdbot.history.database import Database
+from amdbot.history.database import END_OF_TIME, Database, moment
 from amdbot.history.queries.series import platform_names, window_start
 from amdbot.history.queries.values import RunnerFailure, RunnerRecord
+from amdbot.model.classes import FailureClass, title_of
 
 LEAST_JOBS = 4
-"""A runner with fewer, such as one that lives for a single job, is a peer but is not judged."""
+"""A runner with fewer, such as one that lives for a single job, is a peer but is not compared."""
 FAR_MORE = 2
 FALSE_ALARMS = 0.01
 """The chance that any runner of a healthy fleet is called sick."""
+BY_LUCK = 0.001
+"""A runner has recovered once its later jobs would go so well this rarely, were it as bad as at its worst."""
 BLOCK = 24
 """The test of chance compares a job with its neighbours in time, which met the same breaks."""
+OWN_FAULTS: tuple[FailureClass, ...] = ("disk_full", "runner")
+FAULTS_IN_A_ROW = 3
 
-_JOBS = "FROM jobs WHERE platform_id = :platform AND at >= :since AND result NOT NULL AND runner != ''"
+# A job's fault is its first cause's class, where that is one of a runner's own.
+_JOBS = f"""
+    SELECT at, runner, result = 'failed', iif(result = 'failed', (
+        SELECT iif(class IN {OWN_FAULTS}, class, NULL) FROM causes WHERE job_id = jobs.id ORDER BY rowid
+    ), NULL)
+    FROM jobs WHERE platform_id = ? AND at BETWEEN ? AND ? AND result NOT NULL AND runner != ''
+    ORDER BY at DESC, id DESC
+"""
+
+
+class _Job(NamedTuple):
+    at: int
+    runner: str
+    failed: bool
+    fault: FailureClass | None
+    platform: int
 
 
 class _Share(NamedTuple):
@@ -28,66 +50,159 @@ class _Share(NamedTuple):
     peer_failed: int
 
 
-def runner_records(db: Database) -> list[RunnerRecord]:
+def runner_records(db: Database, until: int = END_OF_TIME) -> list[RunnerRecord]:
     """The sick first, then by how many more failures they had than was to be expected."""
-    since, names = window_start(db), platform_names(db)
-    by_runner: dict[str, dict[int, _Share]] = defaultdict(dict)
-    for platform in names:
-        for runner, share in _shares(db, platform, since).items():
-            by_runner[runner][platform] = share
-    judged = {name: s for name, s in by_runner.items() if sum(part.jobs for part in s.values()) >= LEAST_JOBS}
-    records = []
-    for name, shares in judged.items():
-        total = _Share(*map(sum, zip(*shares.values(), strict=True)))
-        expected = sum(share.jobs * share.peer_failed / share.peer_jobs for share in shares.values())
-        chance = None
-        if total.failed >= FAR_MORE * expected and total.failed - expected > 2 * sqrt(expected):
-            chance = _chance([block for platform in shares for block in _blocks(db, platform, name, since)])
-        records.append(
-            RunnerRecord(
-                name=name,
-                **total._asdict(),
-                expected=expected,
-                chance=chance,
-                sick=chance is not None and chance < FALSE_ALARMS / len(judged),
-                platforms=sorted({names[platform]["platform"] for platform in shares}),
-            )
-        )
-    return sorted(records, key=lambda record: (not record.sick, record.expected - record.failed, record.name))
+    since, names = window_start(db, until), platform_names(db)
+    fleet = _Fleet({p: [_Job._make((*row, p)) for row in db.rows(_JOBS, [p, since, until])] for p in names})
+    records = [
+        _record(fleet, own, sorted({names[job.platform]["platform"] for job in own}))
+        for own in fleet.by_runner.values()
+        if len(own) >= FAULTS_IN_A_ROW
+    ]
+    listed = [record for record in records if record.sick or record.jobs >= LEAST_JOBS]
+    return sorted(listed, key=lambda record: (not record.sick, record.expected - record.failed, record.name))
 
 
 def commonest_failures(db: Database, runner: str, most: int) -> list[RunnerFailure]:
     # With max(), SQLite takes the address from the newest of each group.
     query = """
         SELECT iif(summary = '', class, summary) AS summary, count(DISTINCT jobs.id) AS count,
-            coalesce(causes.url, jobs.url) AS url, max(jobs.at)
+            coalesce(causes.url, jobs.url) AS url, fingerprint, max(jobs.at)
         FROM platforms CROSS JOIN jobs ON jobs.platform_id = platforms.id JOIN causes ON job_id = jobs.id
         WHERE jobs.at >= ? AND result = 'failed' AND runner = ? GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"""
     rows = db.rows(query, [window_start(db), runner, most])
     return [RunnerFailure.model_validate(dict(row)) for row in rows]
 
 
-def _shares(db: Database, platform: int, since: int) -> dict[str, _Share]:
-    """Empty for a platform with a single runner, which has no peers."""
-    query = f"SELECT runner, count(*), sum(result = 'failed') {_JOBS} GROUP BY runner"
-    rows = db.rows(query, {"platform": platform, "since": since})
-    all_jobs, all_failed = sum(row[1] for row in rows), sum(row[2] for row in rows)
-    return {
-        runner: _Share(jobs, failed, all_jobs - jobs, all_failed - failed)
-        for runner, jobs, failed in rows
-        if jobs < all_jobs
-    }
+class _Fleet:
+    """Every list of jobs has the newest first. `own` is always some of one runner's jobs in a row."""
+
+    def __init__(self, by_platform: dict[int, list[_Job]]) -> None:
+        self._by_platform = by_platform
+        self._jobs = {platform: len(jobs) for platform, jobs in by_platform.items()}
+        self._failed = {platform: sum(job.failed for job in jobs) for platform, jobs in by_platform.items()}
+        self.by_runner: dict[str, list[_Job]] = defaultdict(list)
+        for job in sorted((job for jobs in by_platform.values() for job in jobs), key=lambda job: -job.at):
+            self.by_runner[job.runner].append(job)
+        self.compared = sum(len(own) >= LEAST_JOBS for own in self.by_runner.values())
+
+    def shares(self, runner: str) -> dict[int, _Share]:
+        """By platform, over the whole window."""
+        own = self.by_runner[runner]
+        failed = Counter(job.platform for job in own if job.failed)
+        return {
+            platform: _Share(
+                n, failed[platform], self._jobs[platform] - n, self._failed[platform] - failed[platform]
+            )
+            for platform, n in Counter(job.platform for job in own).items()
+        }
+
+    def since(self, own: list[_Job]) -> Iterator[list[_Job]]:
+        """For each of their platforms, every runner's jobs from the oldest of them on."""
+        for platform in {job.platform for job in own}:
+            yield [job for job in self._by_platform[platform] if job.at >= own[-1].at]
+
+    def peers_share_fault(self, own: list[_Job]) -> bool:
+        """Then the code or the image is to blame, as when a build has outgrown every disk."""
+        peers = [
+            job
+            for jobs in self.since(own)
+            for job in jobs
+            if job.runner != own[0].runner and job.at <= own[0].at
+        ]
+        return 2 * sum(job.fault == own[0].fault for job in peers) > len(peers)
 
 
-def _blocks(db: Database, platform: int, runner: str, since: int) -> list[_Share]:
-    # A letter for each job, a capital for this runner's: far quicker to fetch than a row for each.
-    query = f"""SELECT group_concat(letter, '') FROM (
-        SELECT iif(runner = :runner, upper(substr(result, 1, 1)), substr(result, 1, 1)) AS letter
-        {_JOBS} ORDER BY at DESC, id DESC
-    )"""
-    letters = db.value(query, {"platform": platform, "since": since, "runner": runner})
-    blocks = (Counter(letters[start : start + BLOCK]) for start in range(0, len(letters), BLOCK))
-    return [_Share(n["P"] + n["F"], n["F"], n["p"] + n["f"], n["f"]) for n in blocks]
+def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecord:
+    name, shares = own[0].runner, fleet.shares(own[0].runner)
+    rates = {p: share.peer_failed / share.peer_jobs for p, share in shares.items() if share.peer_jobs}
+    chance, spell = _least_chance(fleet, own, rates)
+    stands_out = chance is not None and chance < FALSE_ALARMS / fleet.compared / len(_spans(own))
+    streaks = [list(jobs) for fault, jobs in groupby(own, key=lambda job: job.fault) if fault]
+    faults = [jobs for jobs in streaks if len(jobs) >= FAULTS_IN_A_ROW and not fleet.peers_share_fault(jobs)]
+    fault = own[0].fault if faults and faults[0][0] is own[0] else None
+    sick = bool(fault) or (stands_out and not _has_recovered(spell, rates))
+    counted = faults[0] if fault else spell if sick else own
+    parts = [_share(jobs, name) for jobs in fleet.since(counted)] if counted is not own else shares.values()
+    return RunnerRecord(
+        name=name,
+        **_Share(*map(sum, zip(*parts, strict=True)))._asdict(),
+        expected=_expected(counted, rates),
+        chance=None if fault else chance,
+        sick=sick,
+        recovered=not sick and (stands_out or bool(faults)),
+        fault=title_of(fault) if fault else None,
+        since=moment(min(job.at for job in counted if job.failed)) if sick else None,
+        last_at=moment(own[0].at),
+        platforms=platforms,
+    )
+
+
+def _spans(own: list[_Job]) -> list[list[_Job]]:
+    """All its jobs, and its last 4, 8, 16 and so on: a long good record must not hide a bad day."""
+    sizes = (LEAST_JOBS << doubled for doubled in range(len(own).bit_length()))
+    return [own, *(own[:size] for size in sizes if size < len(own))]
+
+
+def _least_chance(fleet: _Fleet, own: list[_Job], rates: dict[int, float]) -> tuple[float | None, list[_Job]]:
+    """With the span that has it. None if it stands out in no span."""
+    found: list[tuple[float, list[_Job]]] = []
+    for span in _spans(own) if len(own) >= LEAST_JOBS else []:
+        failed, expected = sum(job.failed for job in span), _expected(span, rates)
+        if failed >= FAR_MORE * expected and failed - expected > 2 * sqrt(expected):
+            blocks = [
+                _share(jobs[start : start + BLOCK], own[0].runner)
+                for jobs in fleet.since(span)
+                for start in range(0, len(jobs), BLOCK)
+            ]
+            found.append((_chance(blocks), span))
+    return min(found, key=lambda each: each[0]) if found else (None, own)
+
+
+def _expected(own: list[_Job], rates: dict[int, float]) -> float:
+    """Where it has no peers, nothing says that another runner would have done better."""
+    return sum(rates.get(job.platform, job.failed) for job in own)
+
+
+def _has_recovered(own: list[_Job], rates: dict[int, float]) -> bool:
+    """Its jobs since its worst stretch are like its peers', and too good for that stretch to be going on."""
+    start, end = _worst_stretch(own)
+    worst, later = own[start:end], own[:start]
+    failed, rate = sum(job.failed for job in later), (sum(job.failed for job in worst) + 1) / (len(worst) + 2)
+    is_like_peers = failed <= max(FAR_MORE * _expected(later, rates), len(later) / BLOCK)
+    return is_like_peers and _at_most(failed, len(later), rate) < BY_LUCK
+
+
+def _worst_stretch(own: list[_Job]) -> tuple[int, int]:
+    """The slice whose failures most exceed the average of all."""
+    average = sum(job.failed for job in own) / len(own)
+    best, excess, start = (0.0, 0, len(own)), 0.0, 0
+    for end, job in enumerate(own, 1):
+        excess += job.failed - average
+        if excess <= 0:
+            excess, start = 0, end
+        elif excess > best[0]:
+            best = excess, start, end
+    return best[1:]
+
+
+def _at_most(failed: int, jobs: int, rate: float) -> float:
+    """The binomial chance of so few failures, in logarithms because the counts can be large."""
+    return sum(
+        exp(
+            lgamma(jobs + 1)
+            - lgamma(n + 1)
+            - lgamma(jobs - n + 1)
+            + n * log(rate)
+            + (jobs - n) * log(1 - rate)
+        )
+        for n in range(failed + 1)
+    )
+
+
+def _share(jobs: list[_Job], runner: str) -> _Share:
+    own = [job.failed for job in jobs if job.runner == runner]
+    return _Share(len(own), sum(own), len(jobs) - len(own), sum(job.failed for job in jobs) - sum(own))
 
 
 def _chance(blocks: list[_Share]) -> float:

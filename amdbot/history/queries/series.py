@@ -1,5 +1,6 @@
 """One test on one platform along main: when was it green, and when red?"""
 
+import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from amdbot.history.schema import RunKind
 from amdbot.model import TestId
 
 WINDOW_DAYS = 14
+STALE_DAYS = 2
 BRIEF = 2
 """A failure that main shows in at most this many runs in a row may be a flake."""
 
@@ -47,9 +49,11 @@ class Green(NamedTuple):
 
 
 class Series:
-    """With no test, the platform's jobs as far as they fail outside their tests."""
+    """With no test, the platform's jobs as far as they fail outside their tests. It ends at `until`."""
 
-    def __init__(self, db: Database, platform_id: int, test_id: int | None, test: str | None) -> None:
+    def __init__(
+        self, db: Database, platform_id: int, test_id: int | None, test: str | None, until: int = END_OF_TIME
+    ) -> None:
         self.db, self.platform_id, self.test_id, self.test = db, platform_id, test_id, test
         file = None
         if test and TestId(test).case:
@@ -60,6 +64,7 @@ class Series:
             "test": test_id,
             "file": file,
             "main": RunKind.MAIN,
+            "until": until,
         }
 
     def last_green(self, before: int = END_OF_TIME) -> Green | None:
@@ -72,13 +77,14 @@ class Series:
     def next_green(self, since: int) -> Green | None:
         found = None
         for query in _NEXT_GREEN[bool(self.test)]:
-            found = self._green(query, since, found.at - 1 if found else END_OF_TIME) or found
+            found = self._green(query, since, found.at - 1 if found else self.key["until"]) or found
         return found
 
     def causes(self, columns: str, since: int, rest: str = "", **more: object) -> list[Row]:
         """Its failures from a time on. `rest` goes on from the conditions."""
         query = f"""SELECT {columns} FROM causes INDEXED BY causes_by_test
-            WHERE run_kind = :main AND platform_id = :platform AND test_id IS :test AND at >= :since {rest}"""
+            WHERE run_kind = :main AND platform_id = :platform AND test_id IS :test
+            AND at BETWEEN :since AND :until {rest}"""
         return self.db.rows(query, self.key | {"since": since} | more)
 
     def _green(self, query: str, first: int, last: int) -> Green | None:
@@ -88,14 +94,36 @@ class Series:
         return Green(*row) if row else None
 
 
-def newest_run(db: Database, run_kinds: Iterable[RunKind] = RunKind) -> int | None:
-    times = (db.value("SELECT max(at) FROM runs WHERE run_kind = ?", [run_kind]) for run_kind in run_kinds)
-    return max(filter(None, times), default=None)
+def newest_run(db: Database, run_kinds: Iterable[RunKind] = RunKind, until: int = END_OF_TIME) -> int | None:
+    query = "SELECT max(at) FROM runs WHERE run_kind = ? AND at <= ?"
+    return max(filter(None, (db.value(query, [run_kind, until]) for run_kind in run_kinds)), default=None)
 
 
-def window_start(db: Database) -> int:
+def window_start(db: Database, until: int = END_OF_TIME) -> int:
     """Counted back from the newest run, so that a history that nobody feeds still shows its last state."""
-    return (newest_run(db) or 0) - WINDOW_DAYS * DAY
+    return (newest_run(db, until=until) or 0) - WINDOW_DAYS * DAY
+
+
+def current_platforms(db: Database, until: int = END_OF_TIME) -> dict[int, int]:
+    """Those that their workflows still run on main, each with the start of its window.
+
+    That is counted back from the workflow's own last run, since one that stopped red has not been mended.
+    """
+    query = """SELECT id, workflow, (
+            SELECT max(at) FROM platform_runs WHERE platform_id = id AND run_kind = :main AND at <= :until
+        ) AS last, (
+            SELECT at FROM platform_runs WHERE platform_id = id AND run_kind = :main AND at <= :until
+            AND state != 'partial' ORDER BY at DESC LIMIT 1
+        ) AS last_whole FROM platforms WHERE last NOT NULL ORDER BY last_whole"""
+    platforms = db.rows(query, {"main": RunKind.MAIN, "until": until})
+    starts = {row["workflow"]: (row["last_whole"] or 0) - WINDOW_DAYS * DAY for row in platforms}
+    return {row["id"]: starts[row["workflow"]] for row in platforms if row["last"] >= starts[row["workflow"]]}
+
+
+def days_stale(at: float) -> int | None:
+    """The age of a run, when it is too old to speak for today."""
+    days = int(time.time() - at) // DAY
+    return days if days >= STALE_DAYS else None
 
 
 def seen(db: Database, job_id: int, url: str | None = None) -> Seen:

@@ -26,6 +26,7 @@ class TestedCommit(Value):
     """With the time and address of a run or job that tested it."""
 
     sha: str
+    """Empty for a recorded night whose commit is not known."""
     title: str
     at: datetime
     url: str | None
@@ -54,11 +55,12 @@ class ImageChange(Value):
 
 class HeldPullRequest(Value):
     number: int | None
-    """GitHub does not give it for a run from a fork, so only a triage learns it."""
+    """GitHub does not give it for a run from a fork, so it is unknown until a triage or a sync asks."""
     title: str
     author: str
     url: str | None
     """The job that failed."""
+    run_id: Id
 
 
 class Ranking(Value):
@@ -98,18 +100,31 @@ class Break(Value):
     last: Seen
     runs: int
     last_green: Seen | None
+    hidden_by: str | None = None
+    """Prose: what its tests failed of last, where that is something else. They have not passed."""
+    stale_days: int | None = None
+    """The age of its last failure, when that is too old to speak for today."""
     image_change: ImageChange | None
     held: list[HeldPullRequest]
-    """The PRs whose newest run, made since the break began, fails of it."""
+    """The PRs, not known to be closed, whose newest run was made since the break began and fails of it."""
     doubt: Literal["flaky", "runner"] | None
     """Why a break that is only a run or two old may be none."""
     ranking: Ranking | None
     bisection: Bisection | None = None
 
     @property
+    def has_commits(self) -> bool:
+        """The commits of its last green run and of its first red one are both known."""
+        return bool(self.last_green and self.last_green.sha and self.first.sha)
+
+    @property
     def range_url(self) -> str | None:
         green = self.last_green
-        return page_url(self.first.url, "compare", green.sha, self.first.sha) if green else None
+        return (
+            page_url(self.first.url, "compare", green.sha, self.first.sha)
+            if green and self.has_commits
+            else None
+        )
 
     @property
     def tests(self) -> list[str]:
@@ -139,25 +154,44 @@ class Flake(Value):
     """Failures on main that went away within a run or two."""
     runs: int
     headline: str | None
+    """Of its commonest error. None if it only ever passed on a retry."""
     last: Seen
+    platform_id: int = 0
+    fingerprint: str | None = None
+    error_url: str | None = None
+    """The newest log with that error."""
+    error_count: int = 0
+    on_main: int = 0
+    """How often it showed on main."""
 
 
 class RunnerRecord(Value):
+    """A sick runner's counts are of the jobs that show it to be sick, and another's of the whole window."""
+
     name: str
     jobs: int
     failed: int
     peer_jobs: int
-    """What other runners ran on the same platforms."""
+    """What other runners ran on the same platforms. It is 0 for a runner that is alone on its own."""
     peer_failed: int
     expected: float
     """How many of its jobs would have failed at its peers' rates."""
     chance: float | None
     """Of so many failures on a runner like its peers. None when it does not stand out."""
     sick: bool
+    recovered: bool
+    """It was sick within the window."""
+    fault: str | None
+    """What its last jobs all failed of, where that is the machine itself."""
+    since: datetime | None
+    """The first failure that is counted against a sick runner."""
+    last_at: datetime
     platforms: list[str]
 
 
 class RunnerFailure(Value):
+    fingerprint: str
+    """Of the newest."""
     summary: str
     count: int
     url: str | None
@@ -167,6 +201,8 @@ class Cell(Value):
     state: CellState
     url: str | None = None
     cause: str | None = None
+    fingerprint: str | None = None
+    """In a platform's own row, only of a failure outside its tests."""
 
 
 class GridRow(Value):

@@ -37,6 +37,8 @@ ALTER TABLE trackers ADD COLUMN former_keys TEXT NOT NULL DEFAULT '[]';
 CREATE TABLE posted_reports (pr INTEGER PRIMARY KEY, at REAL NOT NULL, report BLOB NOT NULL);
 INSERT INTO posted_reports SELECT pr, at, report FROM reports;
 
+CREATE INDEX jobs_by_runner ON jobs (runner, at);
+CREATE INDEX runs_by_pr ON runs (pr, at) WHERE pr NOT NULL;
 CREATE INDEX runs_by_sha ON runs (sha);
 
 -- The search for a break's culprit. `culprit_sha` and `culprit_pr` are set once runs have confirmed one.
