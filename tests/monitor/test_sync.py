@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -212,13 +213,17 @@ def test_a_repository_that_is_not_there_is_one_line_and_leaves_no_history(fake_g
 
 
 @pytest.mark.parametrize("fork", [False, True])
-def test_a_pr_that_was_closed_is_no_longer_held_up(repo, monkeypatch, fork):
-    monkeypatch.setattr("amdbot.monitor.held.FRESH_SECONDS", 0)
+def test_a_pr_that_was_closed_is_no_longer_held_up(repo, fork):
     fails(repo.run())
     pulls = [repo.pull(number, ELSEWHERE, fork=fork) for number in (7, 8)]
     for pull in pulls:
         fails(pull.run())
-    for state, held in [("closed", [8]), ("open", [8, 7])]:
-        pulls[0].state = state
-        synced()
-        assert [pr.number for pr in ask("breaks")[0].held] == held
+    pulls[0].state = "closed"
+    synced()
+    assert [pr.number for pr in ask("breaks")[0].held] == [8]
+
+    pulls[0].state = "open"  # GitHub starts a run when a PR is opened again.
+    fails(pulls[0].run(created_at=datetime.now(UTC) + timedelta(seconds=1)))
+    time.sleep(1)
+    synced()
+    assert [pr.number for pr in ask("breaks")[0].held] == [7, 8]
