@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -34,11 +35,14 @@ def explain(
     why: Annotated[
         bool, typer.Option("--why", help="Show the likeliest lines, and what spoke for each.")
     ] = False,
-    job: Annotated[str | None, typer.Option(metavar="NAME", help="The job's name.")] = None,
+    job: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The job's name, or which of several logs to show.")
+    ] = None,
     workflow: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name.")] = None,
     profile: output.ProfileChoice = None,
     as_json: output.AsJson = False,
     as_markdown: output.AsMarkdown = False,
+    verbose: output.Verbose = False,
     llm: output.Llm = None,
     show_prompt: output.ShowPrompt = False,
     fail_on: output.FailOn = None,
@@ -49,12 +53,21 @@ def explain(
     from amdbot.pipeline.result import advisor_prompts, with_opinions
     from amdbot.pipeline.suspects import CommitRange
 
-    output.check_format(as_json, as_markdown)
+    view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose)
+    may_pick = view.is_terminal and not fail_on  # For a program, --job always names the job.
     settings = Settings.load()
     change = (CommitRange if suspects else LocalChange)(git, base, head, diff, changed or [])
     chosen = load_profile(profile) if profile else None
     triage = gather_logs(
-        logs, change, chosen, settings, base_logs=base_log or [], job=job, workflow=workflow, why=why
+        logs,
+        change,
+        chosen,
+        settings,
+        base_logs=base_log or [],
+        job=job,
+        workflow=workflow,
+        why=why,
+        may_pick=may_pick,
     )
     if show_prompt:
         output.print_prompts(advisor_prompts(triage))
@@ -62,5 +75,7 @@ def explain(
     if llm or (llm is None and settings.llm):
         triage = with_opinions(triage, settings)
     report = change.with_suspects(triage, settings) if isinstance(change, CommitRange) else triage.report
-    output.emit(report, as_json, as_markdown)
+    if any(each.name != report.jobs[0].name for each in report.jobs):
+        view = replace(view, job=job)  # The logs kept their own names, so --job picks one of them.
+    output.emit(report, view)
     output.exit_on(fail_on, triage.report)

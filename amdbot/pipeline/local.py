@@ -16,6 +16,7 @@ from amdbot.pipeline.gather import gather
 from amdbot.pipeline.pairing import pair_logs
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.sources import LogFiles, Past, Revisions, Sources
+from amdbot.render.one_job import name_for_logs
 
 _ONLY_UNCOMMITTED = (
     "This main branch has no upstream, so its own commits may be part of the change, and nothing is cleared. "
@@ -64,8 +65,10 @@ def gather_logs(
     job: str | None = None,
     workflow: str | None = None,
     why: bool = False,
+    may_pick: bool = False,
 ) -> Triage:
     logs = find_logs(paths)
+    job, notes = name_for_logs(job, [log.name for log in logs]) if job and may_pick else (job, [])
     change, revisions = local_change.read()
     profile = profile or _profile_before(local_change.git, revisions)
     bases = find_logs(base_logs) if base_logs else []
@@ -103,7 +106,7 @@ def gather_logs(
         scope="logs",
         sha=change.head_sha if change else None,
         change=change,
-        notes=[_ONLY_UNCOMMITTED] if local_change.git and change and not change.complete else [],
+        notes=notes + [_ONLY_UNCOMMITTED] * bool(local_change.git and change and not change.complete),
         runs=[Run(id=0, workflow=_as_text(workflow or ""), jobs=jobs)],
     )
     past = _BaseLogs(base_jobs, readings, profile) if base_jobs else Past()
