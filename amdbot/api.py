@@ -9,8 +9,9 @@ from amdbot.errors import AmdbotError
 from amdbot.model import Report
 from amdbot.pipeline import posting, record, snapshots
 from amdbot.pipeline.local import LocalChange, gather_logs
+from amdbot.pipeline.own_checkout import with_checkout
 from amdbot.pipeline.remote import gather_target
-from amdbot.providers.github import connect, parse_target
+from amdbot.providers.github import open_target
 from amdbot.render import as_json, markdown
 
 __all__ = ["AmdbotError", "Report", "as_json", "explain", "markdown", "replay", "triage"]
@@ -19,25 +20,25 @@ File = str | PathLike[str]
 
 
 def triage(
-    target: str | int,
+    target: str | int | None = None,
     *,
+    checkout: File = ".",
     repo: str | None = None,
     pr: int | None = None,
     profile: File | None = None,
     post: bool = False,
     save: File | None = None,
 ) -> Report:
-    """As `amdbot triage`: `target` is a run's id, or the address of a run, a job or a PR."""
-    settings, where = Settings.load(), parse_target(str(target), repo, pr)
-    chosen = _chosen(profile)
-    with connect(settings, where.repo) as github:
+    """As `amdbot triage` in the folder `checkout`. With no target, it is of the current branch."""
+    settings, chosen, text = Settings.load(), _chosen(profile), None if target is None else str(target)
+    with open_target(text, settings, repo=repo, pr=pr, folder=Path(checkout)) as (github, where):
         result = gather_target(github.providers, where, settings, chosen, to_post=post)
         record.record(result, settings, github.repo)
         if save:
             snapshots.save(result, Path(save))
         if post:
             posting.post(result, settings, github)
-    return result.report
+    return with_checkout(result.report, where)
 
 
 def replay(folder: File, *, profile: File | None = None) -> Report:

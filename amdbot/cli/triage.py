@@ -19,7 +19,10 @@ app = typer.Typer()
 def triage(
     target: Annotated[
         str | None,
-        typer.Argument(metavar="TARGET", help="A run's id, or the address of a run, build, job or PR."),
+        typer.Argument(
+            metavar="[TARGET]",
+            help="A branch, a commit, a run's id or an address. Default: the current branch's PR.",
+        ),
     ] = None,
     repo: Annotated[str | None, typer.Option(metavar="O/R", help="Default: this checkout's remote.")] = None,
     pr: Annotated[int | None, typer.Option(metavar="N", min=1, help="The PR, alone or for a run.")] = None,
@@ -40,19 +43,16 @@ def triage(
     """Triage a commit's CI on GitHub, Buildkite and other services."""
     from amdbot.config import Settings, load_profile
     from amdbot.pipeline import posting, record, snapshots
+    from amdbot.pipeline.own_checkout import with_checkout
     from amdbot.pipeline.remote import gather_target
     from amdbot.pipeline.result import advisor_prompts, with_opinions
-    from amdbot.providers.github import connect, parse_target
+    from amdbot.providers.github import open_target
 
     view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose, job=job)
     if snapshot and (target or repo or pr or post):
         raise AmdbotError("--snapshot is offline: leave out the run, --repo, --pr and --post")
     if show_prompt and (post or save):
         raise AmdbotError("--show-prompt makes no report: leave out --post and --save")
-    if not (snapshot or target or pr):
-        raise AmdbotError(
-            "Say what to triage: a run's id, the address of a run, job or PR, or --snapshot DIR"
-        )
     settings, chosen = Settings.load(), load_profile(profile) if profile else None
     held = False
     with ExitStack() as stack:
@@ -60,8 +60,7 @@ def triage(
         if snapshot:
             result = snapshots.replay(snapshot, chosen)
         else:
-            where = parse_target(target or "", repo, pr)
-            github = stack.enter_context(connect(settings, where.repo))
+            github, where = stack.enter_context(open_target(target, settings, repo=repo, pr=pr))
             Thread(target=_preload, kwargs={"to_post": post}).start()
             with output.progress() as progress:
                 result = gather_target(github.providers, where, settings, chosen, progress, to_post=post)
@@ -72,7 +71,7 @@ def triage(
         # A replay stays offline unless the flag itself is given.
         if llm or (llm is None and settings.llm and not snapshot):
             result = with_opinions(result, settings)
-        output.emit(result.report, view)
+        output.emit(result.report if snapshot else with_checkout(result.report, where), view)
         if save:
             snapshots.save(result, save)
         if post:

@@ -136,8 +136,12 @@ class Snapshot(Value):
     sha: str | None = None
     committed_at: datetime | None = None
     pr: PullRequest | None = None
+    branch: str | None = None
+    """With no PR: the branch that the commit is known to be on."""
     change: Change | None = None
     runs: list[Run] = []
+    runs_before: list[Run] = []
+    """On the default branch: for each workflow of `runs`, its last run with a result at an earlier commit."""
     partial: bool = False
     """Some runs or jobs could not be listed, or were not asked for."""
     failed_reads: list[str] = []
@@ -153,3 +157,19 @@ class Snapshot(Value):
     @property
     def jobs(self) -> dict[Id, Job]:
         return {job.id: job for run in self.runs for job in run.jobs}
+
+    @property
+    def on_default_branch(self) -> bool:
+        return self.pr is None and self.branch is not None and self.branch == self.default_branch
+
+    @property
+    def change_url(self) -> str | None:
+        """The page that shows what was judged: the PR's files, the commit, or a comparison."""
+        change = self.change
+        if self.pr:
+            return f"{self.pr.url}/files"
+        if not (self.url and change and change.base_sha and change.commits):
+            return None
+        if len(change.commits) == 1:
+            return f"{self.url}/commit/{self.sha}"
+        return f"{self.url}/compare/{change.base_sha}...{self.sha}"

@@ -7,14 +7,15 @@ from typing import Any
 
 from amdbot.errors import AmdbotError
 from amdbot.model import QUEUE_CHECK, RED_STATES, Change, Check, Id, PullRequest, Run, Snapshot
+from amdbot.pipeline.runs_before import runs_before, start_of_change
 from amdbot.prose import code
-from amdbot.providers import CiProvider, Providers, Target
+from amdbot.providers import CiProvider, Forge, Providers, Refused, Target
 from amdbot.providers.errors import tolerating
 from amdbot.providers.protocols import CommitQuery, QueueStay
 from amdbot.providers.reads import Reads
 
-KnownRuns = Callable[[int, str], Mapping[Id, int]]
-"""For a PR and its commit, gives `CommitQuery.known`."""
+KnownRuns = Callable[[int | None, str], Mapping[Id, int]]
+"""For a commit and its PR, if it has one, gives `CommitQuery.known`."""
 Fields = dict[str, Any]
 
 GREEN_RUNS_SEEN = 30
@@ -27,7 +28,7 @@ def collect(
     progress: Callable[[str], None] = lambda _: None,
     known: KnownRuns = lambda *_: {},
 ) -> Snapshot:
-    """All the CI of a pull request's commit, or one run that has no pull request. Logs are not fetched."""
+    """All the CI of a commit, or one run that has no pull request. Logs are not fetched."""
     forge, ci = providers
     taken_at, reads = datetime.now(UTC), Reads()
     progress(f"Reading {forge.repo}")
@@ -38,10 +39,13 @@ def collect(
     number = target.pr or (run and ((run.external and run.pr) or forge.pull_of_run(run)))
     if number:
         progress(f"Reading the runs and files of pull request {number}")
-        found = _of_pull(providers, forge.get_pull(number), run, known, reads)
+        found = _of_pull(providers, forge.get_pull(number), run, target.sha, known, reads)
     elif run:
         progress(f"Reading the jobs of run {run.id}")
         found = _of_lone_run(providers, run, reads)
+    elif target.sha or target.branch:
+        progress(f"Reading the runs and files of {target.branch or 'the commit'}")
+        found = _of_commit(providers, target, known, reads)
     else:
         raise AmdbotError("Nothing to triage. Give a run or a pull request")
     commits = found["change"].commits if found["change"] else []
@@ -62,22 +66,34 @@ def collect(
 
 
 def _of_pull(
-    providers: Providers, pull: PullRequest, asked: Run | None, known: KnownRuns, reads: Reads
+    providers: Providers,
+    pull: PullRequest,
+    asked: Run | None,
+    sha: str | None,
+    known: KnownRuns,
+    reads: Reads,
 ) -> Fields:
     forge, ci = providers
-    sha = pull.head_sha
+    sha = sha or pull.head_sha
     if asked and _is_queued(asked) and forge.pull_of_run(asked) == pull.number:
         if not ci.list_runs(sha=sha, created_before=asked.created_at, limit=1):
             reads.notes.append("This run of the merge queue is of an older commit of the pull request.")
             return _of_lone_run(providers, asked, reads) | {"pr": pull}
     elif asked and asked.sha != sha:
         sha = _commit_to_judge(pull, asked, reads.notes)
+    if sha != pull.head_sha:
+        reads.notes.append(
+            f"This is the CI of {code(sha[:7])}, an older commit of the pull request, judged against "
+            f"the change as it was then. The head is now {code(pull.head_sha[:7])}."
+        )
     with ThreadPoolExecutor() as pool:
         checks = pool.submit(forge.checks_of, sha, reads)
         change = pool.submit(reads.optional, _FILES, lambda: forge.pull_change(pull.number, sha))
         required = pool.submit(tolerating, lambda: forge.required_checks(pull.base_branch))
         stay = pool.submit(reads.optional, "The PR's events", lambda: forge.last_ejection(pull.number))
-        query = CommitQuery(sha, reads, checks.result, pull, asked=asked, known=known(pull.number, sha))
+        query = CommitQuery(
+            sha, reads, checks.result, pull, asked=asked, known=known(pull.number, sha), whole=True
+        )
         runs, others, own_jobs = ci.runs_of_commit(query)
     found: Fields = {"sha": sha, "pr": pull, "change": change.result(), "runs": runs, "checks": others}
     if isinstance(names := required.result(), Exception):
@@ -94,10 +110,6 @@ def _of_pull(
 def _commit_to_judge(pull: PullRequest, asked: Run, notes: list[str]) -> str:
     """For a run that is not of the PR's head."""
     if asked.branch == pull.head_branch and pull.head_repo in ("", asked.head_repo):
-        notes.append(
-            f"This is the CI of {code(asked.sha[:7])}, an older commit of the pull request, judged against "
-            f"the change as it was then. The head is now {code(pull.head_sha[:7])}."
-        )
         return asked.sha
     if _is_of_a_pull(asked):
         raise AmdbotError(f"Run {asked.id} is not a run of pull request {pull.number}. Drop --pr")
@@ -120,6 +132,42 @@ def _no_run_explains(ejection: QueueStay | None, runs: list[Run]) -> bool:
         return False
     queued = [run for at, run in started if run.event == "merge_group" and at >= ejection.added_at]
     return not any(job.state in RED_STATES for run in queued for job in run.jobs)
+
+
+def _of_commit(providers: Providers, target: Target, known: KnownRuns, reads: Reads) -> Fields:
+    """A commit with no PR. Off the default branch, its change is all that the default branch lacks."""
+    forge, ci = providers
+    sha, default = target.sha or forge.branch_tip(target.branch or ""), forge.default_branch()
+    if sha is None:
+        raise Refused(f"{forge.repo} no longer has the branch {code(target.branch)}", 404)
+    branch = target.branch or (default if forge.is_on_branch(sha, default) else None)
+    with ThreadPoolExecutor() as pool:
+        checks = pool.submit(forge.checks_of, sha, reads)
+        query = CommitQuery(
+            sha, reads, checks.result, branch=branch or "", known=known(None, sha), whole=True
+        )
+        runs, others, _ = ci.runs_of_commit(query)
+    if target.branch:  # A new branch or tag at this commit starts runs of its own.
+        runs = [run for run in runs if run.branch == branch or run.event == "merge_group"]
+    before = (
+        reads.optional("The earlier commits' runs", lambda: runs_before(providers, runs))
+        if branch == default
+        else None
+    )
+    start = start_of_change(runs, before or []) if branch == default else default
+    change = reads.optional(_FILES, lambda: _change_since(forge, start, sha, on_default=branch == default))
+    found = {"sha": sha, "branch": branch, "change": change, "runs": runs, "checks": others}
+    return found | {"runs_before": before or []}
+
+
+def _change_since(forge: Forge, start: str | None, sha: str, *, on_default: bool) -> Change:
+    """The commit's own change, if there is no start or nothing came since."""
+    change = forge.compare(start, sha) if start else None
+    if change is None or not change.commits:
+        return forge.commit_change(sha)
+    # After a forced push, what was taken away is part of the change, and the comparison does not show it.
+    is_whole = not on_default or change.base_sha == start
+    return change.model_copy(update={"complete": change.complete and is_whole})
 
 
 def _of_lone_run(providers: Providers, run: Run, reads: Reads) -> Fields:

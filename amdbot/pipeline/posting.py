@@ -31,7 +31,7 @@ def post(triage: Triage, settings: Settings, forge: Forge) -> Posted:
     """Into the PR's one comment. An earlier look never replaces a later one."""
     report = triage.report
     if report.pr is None:
-        raise AmdbotError("This run belongs to no PR, so there is nowhere to post. Name one with --pr")
+        raise AmdbotError("This CI belongs to no PR, so there is nowhere to post. Name one with --pr")
     if comment := forge.find_report(report.pr):
         standing, triage = text_of(comment), with_posted_disputes(triage, comment)
         if report.generated_at < read_stamp(standing)[0].time < datetime.now(UTC) + CLOCK_SKEW:

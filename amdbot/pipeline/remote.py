@@ -45,10 +45,10 @@ def gather_target(
     """
     forge, ci = providers
 
-    def known_runs(pr: int, sha: str) -> dict[Id, int]:
+    def known_runs(pr: int | None, sha: str) -> dict[Id, int]:
         with open_history(settings, forge.repo) as history:
             seen = [history.runs_of_commit(sha), ended or {}]
-        if to_post and (comment := forge.find_report(pr)):
+        if to_post and pr and (comment := forge.find_report(pr)):
             stamp, _ = read_stamp(text_of(comment))
             seen.append(stamp.red_runs if stamp.sha == sha else {})
         return {run: max(each.get(run, 0) for each in seen) for some in seen for run in some}

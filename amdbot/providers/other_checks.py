@@ -116,7 +116,7 @@ class OtherChecks:
     def runs_of_commit(self, commit: CommitQuery) -> CommitRuns:
         checks = commit.checks()
         red = [check for check in checks if check.id and not check.run_id and check.state in RED_STATES]
-        red = red[: MOST_ANNOTATED if commit.pull else 0]
+        red = red[: MOST_ANNOTATED if commit.whole else 0]
 
         def annotations(check: Check) -> dict[str, Any]:
             read = partial(self._forge.check_annotations, check.id or 0)

@@ -10,6 +10,15 @@ from amdbot.model import Annotation, Change, Check, Commit, Id, Issue, Job, Pull
 from amdbot.providers.reads import Reads
 
 
+class LocalBranch(NamedTuple):
+    """The branch of a user's checkout that a target was found from."""
+
+    folder: Path
+    name: str
+    pushed: str | None = None
+    """The commit that was last pushed to it or fetched from it."""
+
+
 @dataclass(frozen=True)
 class Target:
     """What the user asked to triage."""
@@ -19,6 +28,15 @@ class Target:
     attempt: int | None = None
     job_id: Id | None = None
     pr: int | None = None
+    sha: str | None = None
+    """Without it, the newest commit of the PR or the branch."""
+    branch: str | None = None
+    """Of this repository, with no PR."""
+    name: str | None = None
+    """A branch, tag or commit that is still to be looked up. An empty one is the current branch."""
+    local: LocalBranch | None = None
+    remarks: tuple[str, ...] = ()
+    """Prose, for the user who asked: it is neither stored nor posted."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +77,7 @@ class QueueStay(NamedTuple):
 class CommitQuery:
     """A commit whose CI is wanted, with what the code host knows of it.
 
-    With neither `pull` nor `asked`, it asks only for the external runs that its checks lead to.
+    With no `pull`, `asked` or `whole`, it asks only for the external runs that its checks lead to.
     """
 
     sha: str
@@ -74,6 +92,8 @@ class CommitQuery:
     """The run that the user named. Without a PR, no other is wanted."""
     known: Mapping[Id, int] = field(default_factory=dict)
     """The runs seen before, each with its last attempt that was seen to end, or 0."""
+    whole: bool = False
+    """All its CI is wanted, to be judged."""
 
 
 class CommitRuns(NamedTuple):
@@ -102,6 +122,9 @@ class Forge(Protocol):
     def pull_of_run(self, run: Run) -> int | None: ...
     def pull_of_commit(self, sha: str) -> int | None: ...
     def open_pull_at(self, sha: str) -> int | None: ...
+    def pulls_of_branch(self, owner: str, branch: str) -> list[PullRequest]: ...
+    def branch_tip(self, branch: str) -> str | None: ...
+    def is_on_branch(self, sha: str, branch: str) -> bool: ...
     def pull_change(self, number: int, sha: str) -> Change: ...
     def last_ejection(self, number: int) -> QueueStay | None: ...
     def branch_commits(self, branch: str, limit: int, since: datetime | None = None) -> list[Commit]: ...

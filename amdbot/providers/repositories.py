@@ -1,8 +1,6 @@
 """Repository names, as `OWNER/NAME`."""
 
 import re
-import subprocess
-from pathlib import Path
 
 from pydantic import Field
 
@@ -47,22 +45,6 @@ def _server(address: str) -> tuple[str, str]:
     host, port = re.split(r":(?![^\[]*\])|$", place, maxsplit=1)
     is_unusual = port.isdecimal() and port not in ("80", "443")
     return re.sub(r"^(?:api|www|ssh)\.", "", host), port if is_unusual else ""
-
-
-def checkout_repository(folder: Path = Path()) -> str:
-    """In a fork's checkout, CI runs in `upstream`, so that remote comes before `origin`."""
-    command = ["git", "-C", str(folder), "config", "--get-regexp", r"^remote\..*\.url$"]
-    try:
-        lines = subprocess.run(
-            command, capture_output=True, encoding="utf-8", errors="replace"
-        ).stdout.splitlines()
-    except OSError:
-        lines = []
-    remotes = {key: name_in(url) for key, _, url in (line.partition(" ") for line in lines) if ":" in url}
-    for key in ("remote.upstream.url", "remote.origin.url", *remotes):
-        if name := remotes.get(key):
-            return name
-    raise AmdbotError("No repository: this folder has no GitHub remote. Add --repo OWNER/NAME, or give a URL")
 
 
 def name_in(text: str) -> str | None:

@@ -38,6 +38,7 @@ class Commits:
         self.git = git
         self.made_up = {}
         self.branches = {}
+        self.tags = {}
 
     def add(self, title, files, *, parent, author, at, sha=None):
         sha = sha or hashlib.sha1(f"{len(self.made_up)} {title} {parent}".encode()).hexdigest()
@@ -45,11 +46,16 @@ class Commits:
         return self.made_up[sha]
 
     def find(self, ref):
-        ref = self.branches.get(ref, ref)
+        ref = self.branches.get(ref) or self.tags.get(ref, ref)
         if ref in self.made_up:
             return self.made_up[ref]
+        if 7 <= len(ref) < 40 and (begun := [sha for sha in self.made_up if sha.startswith(ref)]):
+            return self.made_up[begun[0]]
         found = self._git_log("-1", ref)
         return found[0] if found else None
+
+    def has_branch(self, name):
+        return name in self.branches or bool(self._git_log("-1", f"refs/heads/{name}"))
 
     def files(self, commit):
         """As GitHub gives them: for a merge, against its first parent."""

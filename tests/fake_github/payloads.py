@@ -45,7 +45,7 @@ def minimal_repository(repo, name=None):
     owner, _, short = name.partition("/")
     url = f"{repo.fake.url}/repos/{name}"
     return {
-        **node(repo.id + (name != repo.name) * 10**9, url, f"https://github.com/{name}"),
+        **node(repo.id + (name != repo.name) * 10**9, url, f"{repo.fake.pages}/{name}"),
         **links(url, REPO_LINKS),
         **{"name": short, "full_name": name, "owner": user(owner), "description": None},
         **{"private": repo.private, "fork": name != repo.name},

@@ -121,6 +121,8 @@ class Repo:
     serves_git: bool = True
     """Without it the clone URL is the fake's own, which refuses, or fails as planned."""
     private: bool = False
+    parent: "Repo | None" = None
+    """The repository that it is a fork of."""
     contents: dict = field(default_factory=dict)
     """Files by path for the default branch, or by `(ref, path)`."""
     required_checks: list = field(default_factory=list)
@@ -147,7 +149,7 @@ class Repo:
 
     @property
     def url(self):
-        return f"https://github.com/{self.name}"
+        return f"{self.fake.pages}/{self.name}"
 
     @property
     def pulls(self):

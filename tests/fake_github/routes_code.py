@@ -14,6 +14,8 @@ def _pull(request, number):
 def repository(request):
     counts = {"subscribers_count": 0, "network_count": 0}
     body = payloads.repository(request.repo) | counts
+    if parent := request.repo.parent:
+        body |= {"fork": True, "parent": payloads.repository(parent)}
     if request.caller.kind == "user":
         role = request.repo.roles.get(request.caller.login)
         push = role in ("admin", "maintain", "write")
@@ -129,6 +131,8 @@ def contents(request, path):
 @route("GET ~/branches/(.+)", "contents:read")
 def branch(request, name):
     repo = request.repo
+    if not repo.commits.has_branch(name):
+        raise Refusal(404, "Branch not found")
     names = repo.required_checks
     checks = {"contexts": names, "checks": [{"context": name, "app_id": None} for name in names]}
     body = {

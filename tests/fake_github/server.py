@@ -24,9 +24,9 @@ from .wire import Origin
 
 
 class FakeGitHub:
-    def __init__(self, *, latency=0.0, validate=True, prefix=""):
-        """`prefix` is `/api/v3` for an Enterprise Server."""
-        self.latency, self.validate, self.prefix = latency, validate, prefix
+    def __init__(self, *, latency=0.0, validate=True, prefix="", pages="https://github.com"):
+        """`prefix` is `/api/v3` for an Enterprise Server. `pages` only appears in links."""
+        self.latency, self.validate, self.prefix, self.pages = latency, validate, prefix, pages
         self.repos = {}
         """By name in lower case. Changing a repository's `name` leaves a redirect here."""
         self.requests = []

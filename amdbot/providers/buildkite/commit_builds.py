@@ -81,7 +81,7 @@ class CommitBuilds:
                 f"retries and lost agents: {code(why)}."
             )
         run = run_of_statuses(link, self._linked[link], commit, self._repo, self._client.site_url)
-        return with_public_jobs(self._client, run, why) if commit.pull or lacks_jobs(run) else run
+        return with_public_jobs(self._client, run, why) if commit.whole or lacks_jobs(run) else run
 
     def _without_triggers(self, run: Run, read: dict[Link, Run | None]) -> Run:
         """A build that was read stands for the job that started it."""

@@ -19,11 +19,12 @@ from amdbot.providers.buildkite.commit_builds import CommitBuilds
 from amdbot.providers.buildkite.links import PREFIX, Link, Pipeline
 from amdbot.providers.buildkite.statuses import lacks_jobs, linked_builds, run_of_statuses, with_public_jobs
 from amdbot.providers.buildkite.values import Build, Upload, run_of
+from amdbot.providers.checkout import checkout_repository
 from amdbot.providers.errors import NoLog, Refused, tolerating
 from amdbot.providers.other_checks import RecentCommits, fits, with_jobs_of
 from amdbot.providers.protocols import Artifact, CommitQuery, CommitRuns, Forge, Target
 from amdbot.providers.reads import Reads
-from amdbot.providers.repositories import checkout_repository, name_in
+from amdbot.providers.repositories import name_in
 from amdbot.providers.starting import JobOrder
 from amdbot.providers.threads import concurrently
 
@@ -212,14 +213,14 @@ class Buildkite(Client):
         return with_public_jobs(self, run, why) if asked or lacks_jobs(run) else run
 
 
-def repository_of(link: Link, settings: Settings) -> str:
-    """The one that the build's pipeline builds, if the API says, and else this checkout's."""
+def repository_of(link: Link, settings: Settings, folder: Path) -> str:
+    """The one that the build's pipeline builds, if the API says, and else the checkout's."""
     with closing(Client(settings)) as client:
         build = tolerating(lambda: client.api.get(Build, link.build.path, exclude_jobs="true"))
     if isinstance(build, Build):
-        return name_in(build.repository or "") or checkout_repository()
+        return name_in(build.repository or "") or checkout_repository(folder)
     try:
-        return checkout_repository()
+        return checkout_repository(folder)
     except AmdbotError:
         raise AmdbotError(f"{build}. Without the API, add --repo OWNER/NAME to a build's address") from None
 

@@ -32,6 +32,9 @@ class GitHub(Client):
     default_branch = repository.default_branch
     web_address = repository.web_address
     branch_commits = repository.branch_commits
+    branch_tip = repository.branch_tip
+    find_commit = repository.find_commit
+    is_on_branch = changes.is_on_branch
     required_checks = repository.required_checks
     git_remote = repository.git_remote
     read_file = repository.read_file
@@ -41,6 +44,8 @@ class GitHub(Client):
     pull_of_run = pulls.pull_of_run
     pull_of_commit = pulls.pull_of_commit
     open_pull_at = pulls.open_pull_at
+    pulls_of_branch = pulls.pulls_of_branch
+    pull_with_commit = pulls.pull_with_commit
     last_ejection = pulls.last_ejection
     pull_change = changes.pull_change
     compare = changes.compare

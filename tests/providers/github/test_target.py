@@ -33,6 +33,15 @@ def on_github_com(monkeypatch):
         ("https://api.github.com/repos/o/r/actions/runs/12", {"run_id": 12}),
         ("o/r#5", {"pr": 5}),
         ("#5", {"pr": 5}),
+        ("fix/größe#2", {"name": "fix/größe#2"}),
+        ("someone:fix", {"name": "someone:fix"}),
+        ("HEAD~1", {"name": "HEAD~1"}),
+        ("1" * 40, {"name": "1" * 40}),
+        (f"{HOME}/commit/1234567#diff-1", {"name": "1234567"}),
+        (f"{HOME}/pull/5/commits/abc1234", {"pr": 5, "name": "abc1234"}),
+        (f"{HOME}/tree/release/v1%2B2", {"name": "release/v1+2"}),
+        (f"{HOME}/commits/main/", {"name": "main"}),
+        (f"{HOME}/releases/tag/v1.0", {"name": "v1.0"}),
     ],
 )
 def test_forms(text, expected):
@@ -47,8 +56,11 @@ def test_a_number_alone_or_beside_a_run():
 @pytest.mark.parametrize(
     ("text", "repo", "pr", "cause"),
     [
-        ("", "o/r", None, "Nothing to triage"),
-        ("main", "o/r", None, "Cannot tell what 'main' is"),
+        ("two words", "o/r", None, "Cannot tell what 'two words' is"),
+        ("--upload-pack=x", "o/r", None, "Cannot tell"),
+        ("main..work", "o/r", None, "Cannot tell"),
+        ("a:b:c", "o/r", None, "Cannot tell"),
+        (f"{HOME}/tree/%2e%2e/other", "o/r", None, "Cannot tell"),
         ("0", "o/r", None, "Cannot tell"),
         ("١٢", "o/r", None, "Cannot tell"),
         ("9" * 5000, "o/r", None, "Cannot tell"),

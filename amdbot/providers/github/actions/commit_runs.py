@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from amdbot.model import RED_STATES, Check, Id, PullRequest, Run
-from amdbot.prose import code, count
+from amdbot.prose import code, count, listing
 from amdbot.providers.errors import tolerating, unless_missing
 from amdbot.providers.github.actions.attempts import read_jobs, with_annotations
 from amdbot.providers.github.actions.runs import get_run, list_runs
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.forge.pulls import queue_entry
+from amdbot.providers.github.forge.repository import default_branch
+from amdbot.providers.github.values import PULL_EVENTS
 from amdbot.providers.protocols import CommitQuery, CommitRuns
 from amdbot.providers.reads import Reads
 from amdbot.providers.threads import concurrently
@@ -29,9 +31,9 @@ MOST_QUEUE_RUNS = 300
 
 def runs_of_commit(github: Client, commit: CommitQuery) -> CommitRuns:
     reader = _RunReader(github, commit.reads)
-    if commit.pull is None:
+    if not commit.whole:
         return CommitRuns(reader.of_groups([[commit.asked]] if commit.asked else []), commit.checks())
-    runs = reader.of_pull(commit, commit.pull)
+    runs = reader.of_commit(commit)
     jobs = {job.id for run in runs for job in run.jobs + run.earlier_jobs}
     checks = [check for check in reader.checks if check.id not in jobs]
     return CommitRuns(runs, checks, frozenset(reader.own_jobs))
@@ -47,23 +49,18 @@ class _RunReader:
         self.own_jobs: set[str] = set()
         self._red_checks: set[tuple[Id | None, str]] = set()
 
-    def of_pull(self, commit: CommitQuery, pull: PullRequest) -> list[Run]:
+    def of_commit(self, commit: CommitQuery) -> list[Run]:
         """The newest run of each workflow, event and branch, with `asked` in place of its group's."""
-        sha, asked = commit.sha, commit.asked
+        sha, pull, asked = commit.sha, commit.pull, commit.asked
         # The checks are read before the jobs, so a list of jobs that is behind them is out of date.
         with ThreadPoolExecutor() as pool:
-            listing = pool.submit(self._listed, sha)
+            listed = pool.submit(self._listed, sha)
             checks = commit.checks()
         seen: dict[Id, int] = {check.run_id: 0 for check in checks if check.run_id}
-        found = self._caught_up(listing.result(), seen | dict(commit.known))
-        runs = [
-            run
-            for run in found
-            if run.sha == sha
-            and run.event not in UNRELATED_EVENTS
-            and not (run.pr not in (None, pull.number) and run.branch != pull.head_branch)
-        ]
-        if runs and sha == pull.head_sha:
+        found = self._caught_up(listed.result(), seen | dict(commit.known))
+        runs = [run for run in found if run.sha == sha and run.event not in UNRELATED_EVENTS]
+        runs = [run for run in runs if _is_of_pull(run, pull)] if pull else self._without_a_pull(runs)
+        if pull and runs and sha == pull.head_sha:
             runs += self._in_merge_queue(pull, runs, found)
         ours = {run.id for run in runs}
         self.checks = [check for check in checks if check.run_id not in ours]
@@ -79,7 +76,18 @@ class _RunReader:
                     f"{code(asked.workflow)} has a newer run of this commit than the one shown."
                 )
             groups[asked.workflow_id, asked.event, asked.branch] = [asked]
-        return [run.model_copy(update={"pr": pull.number}) for run in self.of_groups(list(groups.values()))]
+        current = self.of_groups(list(groups.values()))
+        return [run.model_copy(update={"pr": pull.number}) for run in current] if pull else current
+
+    def _without_a_pull(self, runs: list[Run]) -> list[Run]:
+        """Those that test the commit itself. A dispatch on the default branch may check out any PR."""
+        default = default_branch(self.github)
+        by_hand = [run for run in runs if run.event.endswith("_dispatch") and run.branch == default]
+        if red := [run.workflow for run in by_hand if run.conclusion == "failure"]:
+            self.reads.notes.append(
+                f"A dispatched run of {listing(red)} failed. It may be of other code, and is not counted."
+            )
+        return [run for run in runs if run not in by_hand and run.event not in PULL_EVENTS]
 
     def of_groups(self, groups: list[list[Run]]) -> list[Run]:
         current = [run for runs in concurrently(self._current, groups) for run in runs]
@@ -175,6 +183,10 @@ class _RunReader:
             self.reads.gap(f"GitHub {flaw} of {code(run.workflow)}.")
         entry = queue_entry(run)
         return read.model_copy(update={"base_sha": entry.base_sha}) if entry else read
+
+
+def _is_of_pull(run: Run, pull: PullRequest) -> bool:
+    return run.pr in (None, pull.number) or run.branch == pull.head_branch
 
 
 def _tried(run: Run) -> set[str]:

@@ -13,6 +13,8 @@ from amdbot.providers.protocols import Target
 from amdbot.providers.reads import Reads
 
 LISTED_RUNS = 1000
+_LEAST_USUAL_ID = 1_000_000
+"""A smaller number is more likely a pull request's."""
 
 
 def run_json(github: Client, run_id: Id, attempt: int | None = None) -> Json:
@@ -21,6 +23,8 @@ def run_json(github: Client, run_id: Id, attempt: int | None = None) -> Json:
     if found is None:
         what = f"attempt {attempt} of run {run_id}" if attempt else f"run {run_id}"
         remedy = "Check the id and --repo; for a pull request, give its URL or --pr"
+        if isinstance(run_id, int) and run_id < _LEAST_USUAL_ID and not attempt:
+            remedy = f"A number alone is a run's id. For pull request {run_id}, write --pr {run_id}"
         raise Refused(f"{github.about['full_name']} has no {what}, or it has expired. {remedy}", 404)
     return found
 

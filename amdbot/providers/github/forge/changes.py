@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from amdbot.model import Change
-from amdbot.providers.errors import tolerating
+from amdbot.providers.errors import tolerating, unless_missing
 from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.forge.pulls import pull_json
@@ -29,6 +29,12 @@ def compare(github: Client, base: str, head: str) -> Change:
         head_sha=(commits[-1].sha if commits else start) if reached_head else head,
         commits=commits,
     )
+
+
+def is_on_branch(github: Client, sha: str, branch: str) -> bool:
+    # GitHub has no comparison of two commits with no history in common.
+    found = unless_missing(lambda: github.get(f"compare/{quote(branch, safe='')}...{sha}", per_page=1))
+    return found is not None and found["ahead_by"] == 0
 
 
 def commit_change(github: Client, sha: str) -> Change:

@@ -75,6 +75,36 @@ def pull_of_run(github: Client, run: Run) -> int | None:
     return max(fitting)[2] if fitting else run.pr
 
 
+def pulls_of_branch(github: Client, owner: str, branch: str) -> list[PullRequest]:
+    """Open or closed, the newest first. Another fork's branch of the same name is not among them."""
+    listed = github.items("pulls", head=f"{owner}:{branch}", state="all")
+    own = [pull for pull in listed if pull["head"]["ref"] == branch and _head_owner(pull) == owner.lower()]
+    return sorted(map(values.pull_request, own), key=lambda pull: -pull.number)
+
+
+def _head_owner(pull: Json) -> str:
+    """The label outlasts a fork that is deleted."""
+    return str(pull["head"]["label"] or "").partition(":")[0].lower()
+
+
+def pull_with_commit(github: Client, sha: str, wanted: int | None = None) -> int | None:
+    """A PR whose head this commit is or was, else an open one that holds it. `wanted` if that is one."""
+    listed = github.items("actions/runs", "workflow_runs", head_sha=sha)
+    runs = {
+        (run.head_repo, run.branch): run
+        for run in map(github.parse_run, listed)
+        if run.event in values.PULL_EVENTS
+    }
+    found = [number for run in runs.values() if (number := pull_of_run(github, run))]
+    if not found or wanted not in (None, *found):
+        holding = unless_missing(lambda: github.items(f"commits/{sha}/pulls")) or []
+        holding.sort(key=lambda pull: pull["head"]["sha"] != sha)
+        found += [pull["number"] for pull in holding if pull["state"] == "open" or pull["number"] == wanted]
+    if wanted and (wanted in found or get_pull(github, wanted).head_sha == sha):
+        return wanted
+    return found[0] if found else open_pull_at(github, sha)
+
+
 def pull_of_commit(github: Client, sha: str) -> int | None:
     """The pull request that brought a commit into the default branch. None for one that was pushed."""
     pulls = unless_missing(lambda: github.items(f"commits/{sha}/pulls")) or []

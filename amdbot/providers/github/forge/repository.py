@@ -32,6 +32,21 @@ def branch_commits(github: Client, branch: str, limit: int, since: datetime | No
     return line
 
 
+def branch_tip(github: Client, branch: str) -> str | None:
+    found = unless_missing(lambda: github.get(f"branches/{quote(branch, safe='')}"))
+    return str(found["commit"]["sha"]) if found else None
+
+
+def find_commit(github: Client, name: str) -> str | None:
+    """The full id of the commit that a tag, a branch or the start of an id names."""
+    try:
+        return str(github.get(f"commits/{quote(name, safe='')}", per_page=1)["sha"])
+    except Refused as error:
+        if error.status not in (404, 422):
+            raise
+        return None
+
+
 def git_remote(github: Client) -> tuple[str, str]:
     """The clone URL, and the password that goes with the user `x-access-token`."""
     return github.about["clone_url"], github.credential.token()

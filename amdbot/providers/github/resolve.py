@@ -1,0 +1,173 @@
+"""Finds the pull request or the commit that a user means by a branch, a commit, a tag or nothing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from amdbot.config import Settings
+from amdbot.errors import AmdbotError
+from amdbot.model import PullRequest
+from amdbot.prose import code
+from amdbot.providers.checkout import Checkout, RemoteBranch
+from amdbot.providers.github.provider import GitHub, connect
+from amdbot.providers.github.target import parse_target
+from amdbot.providers.protocols import LocalBranch, Target
+
+_COMPUTED = re.compile(r"[~^]|@\{|^(?:@|\w*HEAD|[0-9a-fA-F]{4,40})$")
+"""Names that are asked of the checkout first. A tag is asked of GitHub, where it may have moved."""
+
+
+class _NotFound(AmdbotError):
+    """This repository has no such thing."""
+
+
+@contextmanager
+def open_target(
+    text: str | None,
+    settings: Settings,
+    *,
+    repo: str | None = None,
+    pr: int | None = None,
+    folder: Path = Path(),
+) -> Iterator[tuple[GitHub, Target]]:
+    """Connects to the repository of any target, and resolves the target to a run, a PR, a branch or a commit.
+
+    With no `text` and no `pr`, it is the current branch of the checkout in `folder`.
+    """
+    target = parse_target(text, repo, pr, folder)
+    with ExitStack() as stack:
+        github = stack.enter_context(connect(settings, target.repo))
+        if target.name is not None:
+            try:
+                target = _Resolver(github, target, folder).resolve()
+            except _NotFound:
+                # A clone of a fork may have no remote for the repository that its PRs go to.
+                if repo or not (parent := github.about.get("parent")):
+                    raise
+                github = stack.enter_context(connect(settings, parent["full_name"]))
+                target = _Resolver(github, replace(target, repo=github.repo), folder).resolve()
+        yield github, target
+
+
+class _Resolver:
+    def __init__(self, github: GitHub, asked: Target, folder: Path) -> None:
+        self._github, self._asked, self._checkout = github, asked, Checkout(folder)
+        self._target = Target(asked.repo)
+        self._default = github.default_branch()
+        self._owner = _owner(github.repo)
+
+    def resolve(self) -> Target:
+        name, pr = self._asked.name, self._asked.pr
+        found = self._named(name) if name else self._current()
+        if pr and found.pr != pr:
+            raise AmdbotError(f"{code(name)} is not of pull request {pr}. Drop --pr")
+        return found
+
+    def _current(self) -> Target:
+        if branch := self._checkout.current_branch:
+            return self._local_branch(branch)
+        return self._commit("HEAD", self._checkout.commit("HEAD"))
+
+    def _named(self, name: str) -> Target:
+        owner, colon, branch = name.partition(":")
+        if colon:
+            return self._branch(owner, branch) or self._no_pull(owner, branch)
+        # Another project's checkout has branches and commits of its own.
+        checkout, project = self._checkout, self._asked.repo.lower().partition("/")[2]
+        is_own = any(repo.lower().endswith(f"/{project}") for repo in checkout.remotes.values())
+        is_local = is_own and not _COMPUTED.search(name) and checkout.commit(f"refs/heads/{name}")
+        if name == self._default:
+            found = self._tip(name) or self._commit(name, None)
+            return replace(found, local=LocalBranch(checkout.folder, name)) if is_local else found
+        if is_local:
+            return self._local_branch(name)
+        if is_own and (remote := checkout.remote_branch(name)) and remote.name != "HEAD":
+            return self._branch(self._owner_of(remote), remote.name) or self._commit(
+                name, checkout.commit(name)
+            )
+        known = checkout.commit(name) if is_own and (_COMPUTED.search(name) or "/HEAD" in name) else None
+        return (None if known else self._branch(self._owner, name)) or self._commit(name, known)
+
+    def _local_branch(self, name: str) -> Target:
+        checkout = self._checkout
+        pushed, tracked = checkout.pushed_to(name), checkout.tracked(name)
+        local = LocalBranch(checkout.folder, name, checkout.fetched_tip(pushed))
+        if followed := checkout.pull_of(name):
+            repo, number = followed
+            if repo and not self._is_this(repo):
+                raise _NotFound(f"{code(name)} follows a pull request of {repo}. Add --repo {repo}")
+            return replace(self._target, pr=number, local=local)
+        owner = self._owner_of(pushed)
+        found = self._branch(owner, pushed.name)
+        # A branch that merely started from the default branch is not that branch under another name.
+        if not found and tracked and tracked != pushed and not local.pushed:
+            is_a_start = tracked.name == self._default and name != self._default
+            if not (is_a_start and self._owner_of(tracked) == self._owner):
+                found = (self._pull if is_a_start else self._branch)(self._owner_of(tracked), tracked.name)
+        if not found and name == self._default:
+            found, local = self._tip(name), local._replace(pushed=None)
+        return replace(found or self._no_pull(owner, pushed.name), local=local)
+
+    def _branch(self, owner: str, name: str) -> Target | None:
+        """Its PR, else its newest commit if it is a branch of this repository."""
+        return self._pull(owner, name) or (self._tip(name) if owner.lower() == self._owner else None)
+
+    def _pull(self, owner: str, branch: str) -> Target | None:
+        """An open one before a closed one, and then the newest."""
+        pulls = self._github.pulls_of_branch(owner, branch)
+        chosen = [pull for pull in pulls if pull.open] or [p for p in pulls[:1] if self._is_last(p, owner)]
+        if not chosen:
+            return None
+        others = ", ".join(f"{pull.number} (into {code(pull.base_branch)})" for pull in chosen[1:])
+        remarks = (f"Other open PRs of this branch: {others}. Choose one with `--pr`.",) if others else ()
+        wanted = [pull for pull in pulls if pull.number == self._asked.pr]
+        return replace(self._target, pr=(wanted or chosen)[0].number, remarks=() if wanted else remarks)
+
+    def _is_last(self, closed: PullRequest, owner: str) -> bool:
+        """A branch that has moved on, as a release's does, is no longer that of its closed PR."""
+        branch = closed.head_branch
+        if owner.lower() != self._owner:
+            return branch != self._default or self._asked.name == f"{owner}:{branch}"
+        return branch != self._default and self._github.branch_tip(branch) in (None, closed.head_sha)
+
+    def _tip(self, branch: str) -> Target | None:
+        if (sha := self._github.branch_tip(branch)) is None:
+            return None
+        if branch == self._default:
+            return replace(self._target, branch=branch, sha=sha)
+        if "parent" in self._github.about and not self._github.list_runs(sha=sha, limit=1):
+            raise _NotFound(f"The fork {self._github.repo} has no PR and no run of {code(branch)}")
+        return replace(self._target, branch=branch)
+
+    def _commit(self, name: str, known: str | None) -> Target:
+        """`known` is the commit that the checkout has under this name."""
+        github = self._github
+        if (sha := github.find_commit(known or name)) is None:
+            if known:
+                raise _NotFound(f"{github.repo} does not have {code(name)} ({known[:7]}). Push it first")
+            raise _NotFound(
+                f"{github.repo} has no branch, tag or commit {code(name)}. A fork's is OWNER:BRANCH"
+            )
+        if not self._asked.pr and github.is_on_branch(sha, self._default):
+            return replace(self._target, sha=sha)
+        return replace(self._target, sha=sha, pr=github.pull_with_commit(sha, self._asked.pr))
+
+    def _no_pull(self, owner: str, branch: str) -> Target:
+        raise _NotFound(
+            f"{self._github.repo} has no pull request of {code(f'{owner}:{branch}')}. Push the branch and "
+            "open one, or name the PR with --pr. Before a push, `amdbot tests` says what to run"
+        )
+
+    def _owner_of(self, branch: RemoteBranch) -> str:
+        repo = self._checkout.repository_of(branch.remote)
+        return self._owner if repo is None or self._is_this(repo) else _owner(repo)
+
+    def _is_this(self, repo: str) -> bool:
+        """A remote may still have the repository's former name."""
+        return repo.lower() in (self._asked.repo.lower(), self._github.repo.lower())
+
+
+def _owner(repo: str) -> str:
+    return repo.partition("/")[0].lower()
