@@ -175,3 +175,5 @@ class Report(Value):
     notes: list[str] = []
     """Prose: what could not be looked up."""
     usage: Usage | None = None
+    bot: str | None = None
+    """The mention that the bot answers to, if it made this report."""

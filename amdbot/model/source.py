@@ -4,6 +4,7 @@ from typing import Literal
 
 from amdbot.model.base import Id, Value
 from amdbot.model.change import FileStatus
+from amdbot.model.selection import Selection
 
 
 class Registration(Value):
@@ -82,6 +83,8 @@ class Call(Value):
 class FailureFacts(Value):
     test_files: list[str] = []
     """The failing tests' files, as paths in the repository."""
+    selection: Selection | None = None
+    """What the tree says of how to run the first of them."""
     frames: list[FrameHit] = []
     mentions: list[Mention] = []
     routes: list[Route] = []

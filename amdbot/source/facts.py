@@ -24,6 +24,7 @@ from amdbot.model import (
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.merged import MergedTree
 from amdbot.source.git.tree import Tree
+from amdbot.source.inputs.runners import selection_of_failure
 from amdbot.source.inputs.step_facts import with_steps
 from amdbot.source.inputs.without_workflow import guess_inputs
 from amdbot.source.parse.comments import is_comment_only
@@ -203,7 +204,7 @@ class _JobFactsBuilder:
         self.edits = [edit for _, edit in changes]
         self._changes = changes
         self._by_path = {path: change for change in files for path in change.paths}
-        self._profile = profile
+        self._profile, self._codebase = profile, codebase
         self._locator = Locator(files, profile, codebase)
         self._routes = RouteFinder(codebase, files) if codebase else None
         identity = f"{base and base.sha} {[edit for _, edit in changes]}"
@@ -255,6 +256,7 @@ class _JobFactsBuilder:
         ]
         facts = FailureFacts(
             test_files=tests,
+            selection=selection_of_failure(failure, tests, self._codebase) if self._codebase else None,
             frames=frame_hits(frames, self._by_path),
             mentions=mentions_of(failure, [frame for frame, _ in frames], suspects),
             routes=list(best.values())[::-1],
