@@ -45,7 +45,7 @@ def settle(
             carry_out(ShellFlow(session, watch=watch), pull.number, pull.head_sha, datetime.now(UTC), tell)
             report = session.last.report.model_copy(update={"experiments": told[-1].experiments})
     if as_json:
-        output.emit(report, as_json=True, as_markdown=False)
+        output.emit(report, output.View(as_json=True))
     else:
         terminal_experiments.show_settling(report, Console())
     if told and told[-1].ended:

@@ -17,6 +17,7 @@ from amdbot.logs.rank.context import LAST_RESORT, UNREAD, Context, Finding, unex
 from amdbot.logs.rank.wording import wording_of
 from amdbot.logs.results.attempts import Attempt
 from amdbot.logs.results.extent import stopped_early
+from amdbot.logs.results.selection import Selections
 from amdbot.logs.results.steps import Anchors, Section, failed_sections
 from amdbot.logs.rules.rule import Hit
 from amdbot.model import ErrorLine, Failure, Job, Line, Signature, TestId
@@ -71,6 +72,10 @@ def job_failures(
     if not findings and job and job.state != "pending":
         findings = [(_last_line(failed[0], job, context), failed[0])]
     found, left_out = _described(findings, anchors, context)
+    selections = Selections(context.text, context.profile)
+    for each in found:
+        selection = selections.of(each.diagnosis.finding.attempts, each.section)
+        each.failure = each.failure.model_copy(update={"selection": selection})
     failures = [_with_excerpt(each, found, sections, ending, anchors, context) for each in found]
     if job and not any(failure.class_ != "unknown" or failure.specific for failure in failures):
         failures = distinct(annotated_failures(job, context)) or failures

@@ -43,10 +43,12 @@ class LogFile:
     """An empty file for a job of which there are only reports."""
     unpacked_in: object = field(default=None, repr=False, compare=False)
     reports: tuple[TestReport, ...] = ()
+    origin: str = ""
+    """Its path as it was given, which goes on into an archive. Empty when no file is its own."""
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process gets it without its temporary folder, which that process must not remove."""
-        return LogFile, (self.name, self.path, None, self.reports)
+        return LogFile, (self.name, self.path, None, self.reports, self.origin)
 
 
 def find_logs(paths: list[str]) -> list[LogFile]:
@@ -88,13 +90,12 @@ class _Unpacker:
         self.reports: list[TestReport] = []
         self._only_reports = only_reports
         self._most_unpacked = MAX_REPORT_BYTES if only_reports else MAX_UNPACKED_BYTES
-        self._origins: dict[Path, str] = {}
         self._folder: TemporaryDirectory[str] | None = None
         self._files = 0
         self._unpacked = 0
 
     def with_reports(self, logs: list[LogFile]) -> list[LogFile]:
-        places = [(log.name, self._origins.get(log.path, "")) for log in logs]
+        places = [(log.name, log.origin) for log in logs]
         owned = by_log(list(dict.fromkeys(self.reports)), places)
         if len(alone := as_jobs(owned[None])) > MAX_LOGS:
             raise AmdbotError(f"There are the reports of more than {MAX_LOGS:,} jobs. Give fewer")
@@ -142,8 +143,7 @@ class _Unpacker:
             path = self.write(block.replace(b"\r", b"\n") for block in _blocks(path))
         if _GH_START.match(head):
             return self._split_gh(path)
-        self._origins[path] = origin
-        return [LogFile(name, path, self._folder)]
+        return [LogFile(name, path, self._folder, origin=origin)]
 
     def _archive(self, name: str, path: Path, origin: str, *, zipped: bool) -> list[LogFile]:
         import gzip
