@@ -9,6 +9,8 @@ from amdbot.model.change import Change, PullRequest
 JobState = Literal["passed", "failed", "cancelled", "pending", "skipped", "unknown"]
 """Only a local log is `unknown`: it shows neither a failure nor a pass."""
 
+CheckKind = Literal["statuses", "check runs"]
+
 RED_STATES = ("failed", "cancelled")
 BRANCH_EVENTS = ("push", "schedule")
 """These test a branch as it is. Other events on it, such as a dispatch or a comment, can check out a PR."""
@@ -141,11 +143,13 @@ class Snapshot(Value):
     change: Change | None = None
     runs: list[Run] = []
     runs_before: list[Run] = []
-    """On the default branch: for each workflow of `runs`, its last run with a result at an earlier commit."""
+    """On the default branch: each workflow's last run with a result at an earlier commit."""
     partial: bool = False
     """Some runs or jobs could not be listed, or were not asked for."""
     failed_reads: list[str] = []
     """Prose: what the provider has but did not give, or gave out of date. Asking again may help."""
+    denied: list[CheckKind] = []
+    """The token may not read these results of the commit, and any of them may be red."""
     checks: list[Check] = []
     """Those that are no jobs under their own names. They matter only where they are required."""
     required_checks: list[str] | None = None
@@ -161,6 +165,23 @@ class Snapshot(Value):
     @property
     def on_default_branch(self) -> bool:
         return self.pr is None and self.branch is not None and self.branch == self.default_branch
+
+    @property
+    def title(self) -> str | None:
+        """The PR's, or else the commit's after its branch."""
+        if self.pr:
+            return self.pr.title
+        commits = self.change.commits if self.change and self.scope == "commit" else []
+        own = [commit.title for commit in commits if commit.sha == self.sha]
+        return ": ".join(filter(None, [self.branch, *own])) or None
+
+    @property
+    def page(self) -> str | None:
+        """The address of what was asked about."""
+        if self.pr:
+            return self.pr.url
+        run_url = next((run.url for run in self.runs), None)
+        return (self.change_url or run_url) if self.branch or not self.runs else run_url
 
     @property
     def change_url(self) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from amdbot.errors import AmdbotError
@@ -60,6 +61,7 @@ def collect(
         committed_at=next(iter(dates), None),
         partial=reads.partial,
         failed_reads=sorted(reads.failed),
+        denied=reads.denied,
         notes=reads.notes,
         **found,
     )
@@ -149,15 +151,20 @@ def _of_commit(providers: Providers, target: Target, known: KnownRuns, reads: Re
         runs, others, _ = ci.runs_of_commit(query)
     if target.branch:  # A new branch or tag at this commit starts runs of its own.
         runs = [run for run in runs if run.branch == branch or run.event == "merge_group"]
-    before = (
-        reads.optional("The earlier commits' runs", lambda: runs_before(providers, runs))
-        if branch == default
-        else None
-    )
-    start = start_of_change(runs, before or []) if branch == default else default
-    change = reads.optional(_FILES, lambda: _change_since(forge, start, sha, on_default=branch == default))
-    found = {"sha": sha, "branch": branch, "change": change, "runs": runs, "checks": others}
-    return found | {"runs_before": before or []}
+    before: list[Run] = []
+    if on_default := branch == default:
+        read = partial(runs_before, providers, runs, of_all_workflows=target.branch is not None)
+        before = reads.optional("The earlier commits' runs", read) or []
+    start = start_of_change(runs, before) if on_default else default
+    change = reads.optional(_FILES, lambda: _change_since(forge, start, sha, on_default=on_default))
+    return {
+        "sha": sha,
+        "branch": branch,
+        "change": change,
+        "runs": runs,
+        "checks": others,
+        "runs_before": before,
+    }
 
 
 def _change_since(forge: Forge, start: str | None, sha: str, *, on_default: bool) -> Change:

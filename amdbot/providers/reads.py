@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from amdbot.model.ci import CheckKind
 from amdbot.prose import code
 from amdbot.providers.errors import is_denied, tolerating
 
@@ -19,6 +20,7 @@ class Reads:
     failed: list[str] = field(default_factory=list)
     partial: bool = False
     """Runs or jobs are missing."""
+    denied: list[CheckKind] = field(default_factory=list)
 
     def optional(self, what: str, read: Callable[[], T]) -> T | None:
         """For what a token need not be allowed to read."""

@@ -3,23 +3,39 @@
 from datetime import timedelta
 
 from amdbot.config import matches
-from amdbot.model import JobReport, JudgedFailure, Kind, NextStep, Row
+from amdbot.model import BRANCH_EVENTS, JobLink, JobReport, JudgedFailure, Kind, NextStep, Row
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.doubts import remedy
 from amdbot.triage.report.dropped import confirm_dropped
+from amdbot.triage.report.since_commit import red_before
 from amdbot.triage.report.standing import Standing
 from amdbot.triage.table import DIRECT
+
+_GRANTS = {
+    "statuses": "give the token the permission to read commit statuses",
+    "check runs": "use a token that may read Checks: that of `gh auth login` may, and no fine-grained one",
+}
+_ALL_JOBS = "set `BUILDKITE_API_TOKEN` to a token of its organization"
 
 
 def next_step(standing: Standing) -> NextStep:
     steps = (
         _look_at_newer_ci, _fix, _port, _after_closing, _resolve_conflicts, _approve, _pass_gate, _settle,
         _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _unblock, _await_checks, _look_at_flake,
+        _see_unseen_results, _look_at_earlier_failures,
         lambda standing: confirm_dropped(standing.evidence.source),
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
-    return found or NextStep(kind="none", text="Nothing for the author to do.")
+    text = "Nothing to do." if _is_on_default_branch(standing) else "Nothing for the author to do."
+    return found or _see_gaps(standing) or NextStep(kind="none", text=text)
+
+
+def _is_on_default_branch(standing: Standing) -> bool:
+    """Then the reader need not be the author, and there is no base branch to merge."""
+    snapshot = standing.evidence.snapshot
+    own = [run.branch == snapshot.default_branch and run.event in BRANCH_EVENTS for run in snapshot.runs]
+    return snapshot.on_default_branch or (snapshot.pr is None and snapshot.branch is None and any(own))
 
 
 def _look_at_newer_ci(standing: Standing) -> NextStep | None:
@@ -30,18 +46,23 @@ def _look_at_newer_ci(standing: Standing) -> NextStep | None:
 
 
 def _fix(standing: Standing) -> NextStep | None:
-    for row in standing.rows("likely"):
-        if failure := row.failure:
-            reason = next((reason for reason in failure.reasons if reason.place), None)
-            if not (reason and reason.place):
-                task, url = f"Fix {listing(failure.tests or _names([row]))}", failure.url
-            elif reason.place.line and reason.kind in DIRECT:
-                task, url = f"Fix {code(where(reason.place.path, reason.place.line))}", reason.url
-            else:
-                task, url = f"Check your change to {code(reason.place.path)}", reason.url
-            text = f"{task}: {failure.summary or code(failure.headline.text)}."
-            return NextStep(kind="fix", text=text, url=url, command=failure.reproduce)
-    return None
+    is_yours = not _is_on_default_branch(standing)
+    return next(
+        (fix_of(row, row.failure, is_yours=is_yours) for row in standing.rows("likely") if row.failure), None
+    )
+
+
+def fix_of(row: Row, failure: JudgedFailure, *, is_yours: bool) -> NextStep:
+    """For a row that the change likely caused."""
+    reason = next((reason for reason in failure.reasons if reason.place), None)
+    if not (reason and reason.place):
+        task, url = f"Fix {listing(failure.tests or _names([row]))}", failure.url
+    elif reason.place.line and reason.kind in DIRECT:
+        task, url = f"Fix {code(where(reason.place.path, reason.place.line))}", reason.url
+    else:
+        task, url = f"Check {'your' if is_yours else 'the'} change to {code(reason.place.path)}", reason.url
+    text = f"{task}: {failure.summary or code(failure.headline.text)}."
+    return NextStep(kind="fix", text=text, url=url, command=failure.reproduce)
 
 
 def _port(standing: Standing) -> NextStep | None:
@@ -179,7 +200,7 @@ def _await_checks(standing: Standing) -> NextStep | None:
 
 
 def _take_the_fix(standing: Standing) -> NextStep | None:
-    if rows := _decided_by(standing, Kind.FIXED_ON_BASE):
+    if (rows := _decided_by(standing, Kind.FIXED_ON_BASE)) and not _is_on_default_branch(standing):
         return _merge_base(standing, f"to get the fix for {listing(_names(rows))}; a rerun would not get it")
     return None
 
@@ -214,8 +235,42 @@ def _finish_ci(standing: Standing) -> NextStep | None:
         return _rerun(standing, jobs_left, "there is no result to judge")
     if standing.untested.skipped_all:
         return _get_tests_run(standing)
-    if standing.gaps and not (standing.rows() or standing.awaited_checks):
-        return NextStep(kind="wait", text="Ask again once CI has run on this commit.")
+    if any(job.state != "skipped" for job in standing.jobs) or standing.awaited_checks or snapshot.denied:
+        return None
+    or_open = "" if snapshot.pr or snapshot.on_default_branch else " It may run only for a pull request."
+    return NextStep(kind="wait", text=f"Ask again once CI has run on this commit.{or_open}")
+
+
+def _see_unseen_results(standing: Standing) -> NextStep | None:
+    """CI has run, and asking again would show no more of it."""
+    snapshot = standing.evidence.snapshot
+    for kind in snapshot.denied:
+        text = f"See on GitHub whether the commit's {kind} have passed. To judge them, {_GRANTS[kind]}."
+        return NextStep(kind="inspect", text=text, url=snapshot.page)
+    for run in snapshot.runs:
+        if run.may_lack_jobs:
+            text = (
+                f"See whether the other jobs of {code(run.workflow)} have passed. To judge them, {_ALL_JOBS}."
+            )
+            return NextStep(kind="inspect", text=text, url=run.url)
+    return None
+
+
+def _look_at_earlier_failures(standing: Standing) -> NextStep | None:
+    if not _is_on_default_branch(standing):
+        return None
+    snapshot = standing.evidence.snapshot
+    inherited = [job for row in _decided_by(standing, Kind.BASE_FAILURE) for job in row.jobs]
+    if jobs := inherited or [JobLink(id=j.id, name=j.name, url=j.url) for _, j in red_before(snapshot)]:
+        names, branch = listing([job.name for job in jobs]), code(snapshot.default_branch)
+        text = f"Look into {names}, red on {branch} before this commit: `amdbot bisect` finds the culprit."
+        return NextStep(kind="inspect", text=text, url=jobs[0].url)
+    return None
+
+
+def _see_gaps(standing: Standing) -> NextStep | None:
+    if standing.gaps and not standing.rows():
+        return NextStep(kind="inspect", text=f"See why CI is not complete: {standing.gaps[0]}.")
     return None
 
 
@@ -230,6 +285,9 @@ def _get_tests_run(standing: Standing) -> NextStep:
 def _unblock(standing: Standing) -> NextStep | None:
     """A failure that is not the change's may still hold up the merge, or have kept its tests from running."""
     rows = standing.rows("unlikely")
+    if _is_on_default_branch(standing):  # Nothing waits for its merge, and no rerun mends what is broken.
+        lasting = _decided_by(standing, Kind.BASE_FAILURE) + _decided_by(standing, Kind.FIXED_ON_BASE)
+        rows = [row.model_copy(update={"required": False}) for row in rows if row not in lasting]
     needed = [row for row in rows if row.required]
     stopped_runs = standing.untested.stopped_runs | {job.run_id for job in standing.cancelled}
     stoppers = [job for job in standing.jobs if job.run_id in stopped_runs] + standing.untested.cut_off

@@ -1,15 +1,17 @@
 """Reads the results that GitHub shows on a commit: its check runs and its statuses."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 from amdbot.logs.input.redaction import redact
 from amdbot.model import Annotation, Check, Id, JobState
+from amdbot.model.ci import CheckKind
 from amdbot.providers.errors import is_denied, tolerating
 from amdbot.providers.github import values
 from amdbot.providers.github.client import Client
 from amdbot.providers.github.http.api import Json
 from amdbot.providers.reads import Reads
+from amdbot.providers.threads import concurrently
 
 LONGEST_SUMMARY = 1000
 _STATUS_STATES: dict[str, JobState] = {"success": "passed", "pending": "pending"}
@@ -22,15 +24,19 @@ def is_own_check(name: str) -> bool:
 
 def checks_of(github: Client, sha: str, reads: Reads) -> list[Check]:
     """The latest of each name and source, less amdbot's own. A job of Actions has its `run_id`."""
-    with ThreadPoolExecutor() as pool:
-        statuses = pool.submit(reads.optional, "The commit's statuses", lambda: _statuses(github, sha))
-        check_runs = tolerating(lambda: _check_runs(github, sha))
-    if isinstance(check_runs, Exception):
-        # A fine-grained token cannot read them, which is not worth a note on every report.
-        if not is_denied(check_runs):
-            reads.missed("The commit's checks", check_runs)
-        check_runs = []
-    found = check_runs + (statuses.result() or [])
+    kinds: dict[CheckKind, Callable[[Client, str], list[Check]]] = {
+        "check runs": _check_runs,
+        "statuses": _statuses,
+    }
+    results = concurrently(lambda read: tolerating(lambda: read(github, sha)), list(kinds.values()))
+    found: list[Check] = []
+    for kind, result in zip(kinds, results, strict=True):
+        if not isinstance(result, Exception):
+            found += result
+        elif is_denied(result):
+            reads.denied.append(kind)
+        else:
+            reads.missed(f"The commit's {kind}", result)
     return [check for check in found if check.run_id or not is_own_check(check.name)]
 
 
