@@ -15,8 +15,7 @@ def change_cannot_affect(case: Case) -> Reason | None:
         return None
     named = sorted({kind for kind in kinds if kind})
     things = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    pr = case.evidence.snapshot.pr
-    text, url = f"{capital(case.changer)} changes only {things}", f"{pr.url}/files" if pr else None
+    text, url = f"{capital(case.changer)} changes only {things}", case.evidence.snapshot.change_url
     if why := _why_it_may_read_text(case):
         return Reason(kind=Kind.MAY_READ_TEXT, text=f"{text}, but {why}", url=url)
     return Reason(kind=Kind.CANNOT_AFFECT, text=text, points="away", url=url)
