@@ -69,10 +69,10 @@ class Cause(Value):
     why: str | None = None
     """Prose."""
     proof_url: str | None = None
-    tests: list[str] = []
+    tests: list[str] = Field(default_factory=list)
     more_tests: int = 0
     headline: Line | None = None
-    excerpt: list[Line] = []
+    excerpt: list[Line] = Field(default_factory=list)
     url: str | None = None
     reproduce: str | None = None
 
@@ -157,7 +157,11 @@ def _warnings(report: Report) -> list[str]:
         *warnings,
         *report.coverage_warnings,
         *(f"{code(f'{each.path}:{each.line}')}: {each.text} {each.fix}" for each in findings),
-        *(f"Smoke job {code(each.name)} failed: {each.text}" for each in report.smoke if each.status == "fail"),
+        *(
+            f"Smoke job {code(each.name)} failed: {each.text}"
+            for each in report.smoke
+            if each.status == "fail"
+        ),
         *(gate.text for gate in report.merge_gates if gate.state != "success"),
         *report.notes,
     ]
@@ -178,7 +182,7 @@ def _cause(row: Row, room: Room, with_excerpt: bool) -> Cause:
         return cause.model_copy(update={"url": web_address(row.jobs[0].url)})
     reasons = wording.deciding(failure) + [r for r in failure.reasons[1:] if r.kind == Kind.HIDES_CHANGE]
     tests = failure.tests[: 1 if is_cleared else room.names]
-    facts = {
+    facts: dict[str, object] = {
         "class_": failure.class_,
         "why": ". ".join(_cut(reason.text, room) for reason in reasons[:2]) or None,
         "proof_url": web_address(reasons[0].url) if reasons else None,
