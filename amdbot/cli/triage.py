@@ -12,6 +12,8 @@ import typer
 from amdbot.cli import output
 from amdbot.errors import AmdbotError
 
+INTERVAL = 10
+
 app = typer.Typer()
 
 
@@ -27,6 +29,20 @@ def triage(
     repo: Annotated[str | None, typer.Option(metavar="O/R", help="Default: this checkout's remote.")] = None,
     pr: Annotated[int | None, typer.Option(metavar="N", min=1, help="The PR, alone or for a run.")] = None,
     post: Annotated[bool, typer.Option("--post", help="Put the report in the PR's one comment.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Follow CI to its end, and tell of each failure.")
+    ] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            "--interval",
+            "-i",
+            metavar="SECONDS",
+            min=1,
+            max=3600,
+            help=f"Between looks. Default: {INTERVAL}.",
+        ),
+    ] = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep all that the report used.")] = None,
     snapshot: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Replay what --save wrote, offline.")
@@ -49,12 +65,17 @@ def triage(
     from amdbot.providers.github import open_target
 
     view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose, job=job)
-    if snapshot and (target or repo or pr or post):
-        raise AmdbotError("--snapshot is offline: leave out the run, --repo, --pr and --post")
-    if show_prompt and (post or save):
-        raise AmdbotError("--show-prompt makes no report: leave out --post and --save")
+    mistakes = {
+        "--snapshot is offline: leave out the target, --repo, --pr, --post and --watch": (
+            snapshot and (target or repo or pr or post or watch)
+        ),
+        "--show-prompt makes no report: leave out --post and --save": show_prompt and (post or save),
+        "--interval takes a number of seconds, and needs --watch": interval and not (watch and interval >= 1),
+    }
+    if mistake := next((text for text, is_made in mistakes.items() if is_made), None):
+        raise AmdbotError(mistake)
     settings, chosen = Settings.load(), load_profile(profile) if profile else None
-    held = False
+    held, given_up = False, None
     with ExitStack() as stack:
         stack.enter_context(output.failing_closed(fail_on))
         if snapshot:
@@ -62,9 +83,16 @@ def triage(
         else:
             github, where = stack.enter_context(open_target(target, settings, repo=repo, pr=pr))
             Thread(target=_preload, kwargs={"to_post": post}).start()
-            with output.progress() as progress:
-                result = gather_target(github.providers, where, settings, chosen, progress, to_post=post)
-                record.record(result, settings, github.repo)
+            if watch:
+                from amdbot.cli import watching
+
+                result, given_up = watching.watch(
+                    github, where, settings, chosen, interval or INTERVAL, post=post
+                )
+            else:
+                with output.progress() as progress:
+                    result = gather_target(github.providers, where, settings, chosen, progress, to_post=post)
+                    record.record(result, settings, github.repo)
         if show_prompt:
             output.print_prompts(advisor_prompts(result))
             return
@@ -79,6 +107,9 @@ def triage(
             what = "This look at CI failed, so the earlier report stays, with a warning" if held else "Posted"
             print(f"{what}: {url}", file=sys.stderr)
     output.finish(result.report, view, fail_on, outdated=held)
+    if fail_on and given_up:
+        print("--fail-on is met: CI has not ended", file=sys.stderr)
+        raise typer.Exit(1)
 
 
 def _preload(*, to_post: bool) -> None:

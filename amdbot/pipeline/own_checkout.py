@@ -4,12 +4,11 @@ from amdbot.model import Report
 from amdbot.prose import code, count
 from amdbot.providers import Target
 from amdbot.providers.checkout import Checkout
-from amdbot.providers.protocols import LocalBranch
 
 
 def with_checkout(report: Report, target: Target) -> Report:
     """The report as it is shown. What is stored or posted says nothing of anyone's checkout."""
-    warnings = _differences(target.local, report.sha) if target.local and report.sha else []
+    warnings = checkout_warnings(target, report.sha)
     update = {
         "coverage_warnings": warnings + report.coverage_warnings,
         "notes": [*target.remarks, *report.notes],
@@ -24,7 +23,10 @@ def is_push_unseen(target: Target, sha: str) -> bool:
     return bool(Checkout(target.local.folder).count(sha, target.local.pushed or ""))
 
 
-def _differences(local: LocalBranch, sha: str) -> list[str]:
+def checkout_warnings(target: Target, sha: str | None) -> list[str]:
+    """Prose. `sha` is the commit that CI tests."""
+    if (local := target.local) is None or sha is None:
+        return []
     checkout, ref = Checkout(local.folder), f"refs/heads/{local.name}"
     branch, tested = f"Your local {code(local.name)}", f"{code(sha[:7])}, which this report is of"
     ahead, behind = checkout.count(sha, ref), checkout.count(ref, sha)

@@ -29,21 +29,25 @@ class Posted(NamedTuple):
 
 def post(triage: Triage, settings: Settings, forge: Forge) -> Posted:
     """Into the PR's one comment. An earlier look never replaces a later one."""
-    report = triage.report
-    if report.pr is None:
-        raise AmdbotError("This CI belongs to no PR, so there is nowhere to post. Name one with --pr")
-    if comment := forge.find_report(report.pr):
+    report, pr = triage.report, pull_to_post_on(triage)
+    if comment := forge.find_report(pr):
         standing, triage = text_of(comment), with_posted_disputes(triage, comment)
         if report.generated_at < read_stamp(standing)[0].time < datetime.now(UTC) + CLOCK_SKEW:
             return Posted(comment.url)
         if kept := held_text(triage, standing):
-            return Posted(forge.post_report(report.pr, kept), held=True)
-    url = forge.post_report(report.pr, stamped(triage))
+            return Posted(forge.post_report(pr, kept), held=True)
+    url = forge.post_report(pr, stamped(triage))
     with open_history(settings, forge.repo) as history:
         history.save_report(triage.report)
         history.save_posted_report(triage.report)
         history.overrides.save(triage.evidence.history.disputes)
     return Posted(url)
+
+
+def pull_to_post_on(triage: Triage) -> int:
+    if (pull := triage.evidence.snapshot.pr) is None:
+        raise AmdbotError("This CI belongs to no PR, so there is nowhere to post. Name one with --pr")
+    return pull.number
 
 
 def with_posted_disputes(triage: Triage, comment: Comment) -> Triage:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from amdbot.config import matches
-from amdbot.model import BRANCH_EVENTS, JobLink, JobReport, JudgedFailure, Kind, NextStep, Row
+from amdbot.model import BRANCH_EVENTS, JobLink, JobReport, JudgedFailure, Kind, NextStep, Row, Snapshot
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.doubts import remedy
@@ -27,13 +27,16 @@ def next_step(standing: Standing) -> NextStep:
         lambda standing: confirm_dropped(standing.evidence.source),
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
-    text = "Nothing to do." if _is_on_default_branch(standing) else "Nothing for the author to do."
+    text = (
+        "Nothing to do."
+        if _is_on_default_branch(standing.evidence.snapshot)
+        else "Nothing for the author to do."
+    )
     return found or _see_gaps(standing) or NextStep(kind="none", text=text)
 
 
-def _is_on_default_branch(standing: Standing) -> bool:
+def _is_on_default_branch(snapshot: Snapshot) -> bool:
     """Then the reader need not be the author, and there is no base branch to merge."""
-    snapshot = standing.evidence.snapshot
     own = [run.branch == snapshot.default_branch and run.event in BRANCH_EVENTS for run in snapshot.runs]
     return snapshot.on_default_branch or (snapshot.pr is None and snapshot.branch is None and any(own))
 
@@ -46,21 +49,24 @@ def _look_at_newer_ci(standing: Standing) -> NextStep | None:
 
 
 def _fix(standing: Standing) -> NextStep | None:
-    is_yours = not _is_on_default_branch(standing)
-    return next(
-        (fix_of(row, row.failure, is_yours=is_yours) for row in standing.rows("likely") if row.failure), None
-    )
+    rows, snapshot = standing.rows("likely"), standing.evidence.snapshot
+    return next((step_for_row(row, row.failure, snapshot) for row in rows if row.failure), None)
 
 
-def fix_of(row: Row, failure: JudgedFailure, *, is_yours: bool) -> NextStep:
-    """For a row that the change likely caused."""
+def step_for_row(row: Row, failure: JudgedFailure, snapshot: Snapshot) -> NextStep:
+    """For one red or open row, whatever the rest of CI does."""
+    if row.related != "likely":
+        step, _, why = remedy(failure, failure.reasons)
+        task = "Read the failure" if step == "inspect" else "Rerun it once its run has ended"
+        return NextStep(kind=step, text=f"{task}: {why}.", url=failure.url)
+    whose = "the" if _is_on_default_branch(snapshot) else "your"
     reason = next((reason for reason in failure.reasons if reason.place), None)
     if not (reason and reason.place):
         task, url = f"Fix {listing(failure.tests or _names([row]))}", failure.url
     elif reason.place.line and reason.kind in DIRECT:
         task, url = f"Fix {code(where(reason.place.path, reason.place.line))}", reason.url
     else:
-        task, url = f"Check {'your' if is_yours else 'the'} change to {code(reason.place.path)}", reason.url
+        task, url = f"Check {whose} change to {code(reason.place.path)}", reason.url
     text = f"{task}: {failure.summary or code(failure.headline.text)}."
     return NextStep(kind="fix", text=text, url=url, command=failure.reproduce)
 
@@ -200,7 +206,9 @@ def _await_checks(standing: Standing) -> NextStep | None:
 
 
 def _take_the_fix(standing: Standing) -> NextStep | None:
-    if (rows := _decided_by(standing, Kind.FIXED_ON_BASE)) and not _is_on_default_branch(standing):
+    if (rows := _decided_by(standing, Kind.FIXED_ON_BASE)) and not _is_on_default_branch(
+        standing.evidence.snapshot
+    ):
         return _merge_base(standing, f"to get the fix for {listing(_names(rows))}; a rerun would not get it")
     return None
 
@@ -257,7 +265,7 @@ def _see_unseen_results(standing: Standing) -> NextStep | None:
 
 
 def _look_at_earlier_failures(standing: Standing) -> NextStep | None:
-    if not _is_on_default_branch(standing):
+    if not _is_on_default_branch(standing.evidence.snapshot):
         return None
     snapshot = standing.evidence.snapshot
     inherited = [job for row in _decided_by(standing, Kind.BASE_FAILURE) for job in row.jobs]
@@ -285,7 +293,9 @@ def _get_tests_run(standing: Standing) -> NextStep:
 def _unblock(standing: Standing) -> NextStep | None:
     """A failure that is not the change's may still hold up the merge, or have kept its tests from running."""
     rows = standing.rows("unlikely")
-    if _is_on_default_branch(standing):  # Nothing waits for its merge, and no rerun mends what is broken.
+    if _is_on_default_branch(
+        standing.evidence.snapshot
+    ):  # Nothing waits for its merge, and no rerun mends what is broken.
         lasting = _decided_by(standing, Kind.BASE_FAILURE) + _decided_by(standing, Kind.FIXED_ON_BASE)
         rows = [row.model_copy(update={"required": False}) for row in rows if row not in lasting]
     needed = [row for row in rows if row.required]
