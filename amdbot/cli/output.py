@@ -24,6 +24,9 @@ class Level(StrEnum):
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print the report as the PR comment.")]
+Brief = Annotated[
+    bool, typer.Option("--brief", help="Print the verdict, causes and next step as short JSON.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show all, not only a screenful.")]
 OneJob = Annotated[
     str | None, typer.Option("--job", metavar="NAME", help="Show one job in full: its name, or a part of it.")
@@ -46,16 +49,19 @@ class View:
 
     as_json: bool = False
     as_markdown: bool = False
+    brief: bool = False
     verbose: bool = False
     job: str | None = None
 
     def __post_init__(self) -> None:
         if self.as_json and self.as_markdown:
             raise AmdbotError("Choose one of --json and --markdown")
+        if self.brief and (self.as_markdown or self.verbose):
+            raise AmdbotError("--brief is short JSON: leave out --markdown and --verbose")
 
     @property
     def is_terminal(self) -> bool:
-        return not (self.as_json or self.as_markdown)
+        return not (self.as_json or self.as_markdown or self.brief)
 
 
 def check_format(as_json: bool, as_markdown: bool) -> None:
@@ -82,9 +88,12 @@ def finish(report: "Report", view: View, level: Level | None, *, outdated: bool 
 
 def rendered(report: "Report", view: View) -> str:
     from amdbot import render
+    from amdbot.render.brief import brief_json
     from amdbot.render.one_job import find_job, narrowed
 
     job = None if view.job is None else find_job(view.job, report.jobs)
+    if view.brief:
+        return brief_json(narrowed(report, job) if job else report) + "\n"
     if view.as_json:
         return render.as_json(narrowed(report, job) if job else report) + "\n"
     if view.as_markdown:
