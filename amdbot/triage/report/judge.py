@@ -9,6 +9,7 @@ from amdbot.triage.report.coverage import coverage_warnings, describe_coverage, 
 from amdbot.triage.report.groups import group_jobs, is_failure
 from amdbot.triage.report.merge_gate import merge_gates
 from amdbot.triage.report.next_step import next_step
+from amdbot.triage.report.since_commit import since_commit
 from amdbot.triage.report.since_last import since_last
 from amdbot.triage.report.standing import Standing
 from amdbot.triage.report.summary import summarise
@@ -32,8 +33,8 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         generated_at=snapshot.taken_at,
         repo=snapshot.repo,
         pr=snapshot.pr.number if snapshot.pr else None,
-        title=snapshot.pr.title if snapshot.pr else None,
-        url=snapshot.pr.url if snapshot.pr else next((run.url for run in snapshot.runs), None),
+        title=snapshot.title,
+        url=snapshot.page,
         sha=snapshot.sha,
         committed_at=snapshot.committed_at,
         example=snapshot.example,
@@ -44,7 +45,7 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         tested=None if is_local else describe_coverage(coverage, evidence.source),
         coverage=coverage,
         coverage_warnings=[] if is_local else coverage_warnings(evidence, profile),
-        since_last=progress.sentences,
+        since_last=progress.sentences + since_commit(snapshot, jobs),
         fixed=fixed,
         unsettled=progress.unsettled,
         portability=evidence.source.portability,

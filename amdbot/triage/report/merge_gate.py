@@ -73,8 +73,9 @@ def _decide(standing: Standing) -> tuple[GateState, str]:
         return "failure", f"Too little is known to judge {_jobs_of(rows)}"
     if missing := _not_run(snapshot.runs, standing.profile):
         return "pending", f"{listing(missing)} has run no job on this commit"
-    if standing.verdict not in ("green", "unrelated"):
-        return "failure", f"CI is not complete: {'; '.join(standing.gaps)}"
+    # A token that may set the gate reads statuses. A required check run that it cannot read is awaited.
+    if standing.gaps_in_ci:
+        return "failure", f"CI is not complete: {'; '.join(standing.gaps_in_ci)}"
     cleared = len(standing.rows())
     return (
         "success",

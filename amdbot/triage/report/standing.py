@@ -161,6 +161,8 @@ class Standing:
     def unjudged(self) -> list[str]:
         jobs = [job for job in self.jobs if job.state in (*RED_STATES, "unknown") and _lacks_a_verdict(job)]
         names = [job.name for job in jobs] + [run.workflow for run in self.stillborn_runs]
+        # Check runs are left out, or a fine-grained token, which cannot be given them, could never pass.
+        names += ["commit statuses"] * ("statuses" in self.evidence.snapshot.denied)
         return names + [check.name for check in self.red_checks]
 
     @property
@@ -171,6 +173,12 @@ class Standing:
     @cached_property
     def gaps(self) -> list[str]:
         """Prose: each thing that keeps CI from being complete."""
+        denied = " or ".join(self.evidence.snapshot.denied)
+        return self.gaps_in_ci + [f"the token may not read the commit's {denied}"] * bool(denied)
+
+    @cached_property
+    def gaps_in_ci(self) -> list[str]:
+        """Those that are not the token's doing."""
         unread = [job for job in self.jobs if is_failure(job) and not job.failures and not job.folded_under]
         silent = [job for job in self.jobs if job.state == "unknown"]
         waiting = [] if self.pending else [r for r in self.unfinished_runs if r not in self.wedged_runs]
