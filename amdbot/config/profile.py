@@ -97,7 +97,11 @@ class Commands(Section):
     rerun: str | None = None
     add_label: dict[str, str] = {}
     reproduce: str | None = None
-    """A shell command, with `{file}` for the test's file and `{case}` for its `Class.method`."""
+    """A shell command for a Python test, with `{file}` for its file and `{case}` for its `Class.method`."""
+    runners: dict[str, str] = {}
+    """By test runner, a shell command in place of the bundled one."""
+    dispatch: dict[str, str] = {}
+    """By backend, a PR comment that starts its tests, with `{files}` for their files."""
 
 
 class Portability(Section):

@@ -1,10 +1,9 @@
 """Judges a job's failures: runs the signals, asks the table, and says what would settle a doubt."""
 
-import shlex
-
-from amdbot.model import JudgedFailure, Kind, Reason, Related, TestId
+from amdbot.model import JudgedFailure, Kind, Reason, Related
 from amdbot.triage import table
 from amdbot.triage.case import Case
+from amdbot.triage.commands import reproduce_command
 from amdbot.triage.doubts import remedy
 from amdbot.triage.guards import hidden_change, unexplained_line
 from amdbot.triage.overrides import known_issue, reopened, unless_disputed
@@ -44,7 +43,7 @@ def _judge(case: Case) -> JudgedFailure:
         related, reasons = "likely", [Reason(kind=Kind.OPINION, text=text, points="at_pr"), *others]
     if related == "possibly":
         reasons.append(Reason(kind=Kind.TO_SETTLE, text=remedy(case.failure, reasons).settles))
-    reproduce = _reproduce(case) if related == "likely" else None
+    reproduce = None if related == "unlikely" else reproduce_command(case.failure, case.facts, case.profile)
     return JudgedFailure(
         **dict(case.failure), related=related, reasons=reasons, reproduce=reproduce, opinion=opinion
     )
@@ -84,18 +83,3 @@ def _why_undecided(case: Case) -> str:
     if not case.whole_change_known:
         return "The list of changed files may not be whole, so nothing rules the change out"
     return "Nothing ties it to the change, and nothing rules the change out"
-
-
-def _reproduce(case: Case) -> str | None:
-    if not (case.failure.tests and case.facts.test_files):
-        return None
-    printed, *names = case.failure.tests[0].parts
-    file = next((path for path in case.facts.test_files if path.endswith(printed)), None)
-    if file is None or not file.endswith(".py") or file.startswith("-"):
-        return None
-    template = case.profile.commands.reproduce
-    if template is None:
-        return shlex.join(["python", "-m", "pytest", TestId.of(file, *names)])
-    # A lone name lacks its class, and would select nothing.
-    selector = shlex.quote(".".join(names)) if len(names) == 2 and names[0].isidentifier() else ""
-    return template.replace("{case}", selector).replace("{file}", shlex.quote(file)).strip()

@@ -13,6 +13,7 @@ from amdbot.model.selection import Selection
 
 _MOST_LINES = 20_000
 _LONGEST_SCRIPT = 100
+_LONGEST_REPORT = 60
 
 
 class Selections:
@@ -34,6 +35,7 @@ class Selections:
                 named = {"test": attempt.file, "name": attempt.case}
                 fields = self._nearby(runner, head.line, section) | _groups(found)
                 fields |= {key: value for key, value in named.items() if value}
+                fields |= self._within(runner, attempt, fields)
                 if "build" in fields:
                     fields["build"] = self._profile.repository_path(f"{fields['build']}/").rstrip("/") or "."
                 return Selection(runner=name, fields=fields, options=self._options(runner, section))
@@ -48,6 +50,14 @@ class Selections:
             found = (re.search(runner[side]["pattern"], message_of(self._text.at(n))) for n in nearest)
             fields |= _groups(next(filter(None, found), None))
         return fields
+
+    def _within(self, runner: dict[str, Any], attempt: Attempt, fields: dict[str, str]) -> dict[str, str]:
+        if "within" not in runner or not attempt.reports:
+            return {}
+        pattern = re.sub(r"\{(\w+)\}", lambda field: re.escape(fields.get(field[1], "\0")), runner["within"])
+        first, last = attempt.reports[0].head.line, attempt.reports[0].last
+        lines = map(message_of, self._text.texts(first, min(last, first + _LONGEST_REPORT)))
+        return _groups(next(filter(None, (re.search(pattern, line) for line in lines)), None))
 
     def _lines_holding(self, words: str, first: int, last: int) -> list[int]:
         from ahocorasick_rs import BytesAhoCorasick
