@@ -15,14 +15,14 @@ _WRAPPERS = any_of("settings.wrappers")
 
 def tool_reading(change: FileChange, commands: str) -> str | None:
     """The tool among the commands whose settings the change edits."""
-    commands = _without_installs(commands)
+    commands = without_installs(commands)
     found = (re.search(rf"(?<![\w-])(?:{tool})(?![\w.-])", commands) for tool in _tools_of(change))
     return next((each[0] for each in found if each), None)
 
 
 def wrapper_reading(change: FileChange, commands: str) -> str | None:
     """A task runner among the commands, which may start a tool whose settings the change edits."""
-    found = _WRAPPERS.search(_without_installs(commands)) if _tools_of(change) else None
+    found = _WRAPPERS.search(without_installs(commands)) if _tools_of(change) else None
     return found[0] if found else None
 
 
@@ -32,7 +32,7 @@ def is_in_working_folder(change: FileChange, commands: str) -> bool:
     return any(not f or re.search(rf"(?<![\w-]){re.escape(f)}(?![\w.-])", commands) for f in folders)
 
 
-def _without_installs(commands: str) -> str:
+def without_installs(commands: str) -> str:
     return _INSTALLS.sub("", commands.replace("\\\n", " "))
 
 
