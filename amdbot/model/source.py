@@ -123,12 +123,13 @@ class Collection(Value):
 
     runner: str
     cases: list[str] = []
-    """As the runner prints them, less those that a marker may leave out. Empty where it prints the file."""
+    """The first few, as the runner prints them, less those that a marker may leave out."""
     unit: str = ""
     """Its package or class, where the runner prints that."""
     root: str = ""
-    """The folder of the runner's settings."""
-    default_paths: list[str] = []
+    """The folder of its project."""
+    default_paths: dict[str, list[str]] = {}
+    """By the folder in which the runner starts, what it takes when it is given no path."""
     options: list[str] = []
     """What the settings add to each command."""
     hidden: bool = False

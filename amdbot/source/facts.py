@@ -9,6 +9,7 @@ from amdbot.model import (
     RED_STATES,
     Call,
     Change,
+    CoveringTest,
     Edit,
     Failure,
     FailureFacts,
@@ -21,6 +22,8 @@ from amdbot.model import (
     Run,
     SourceFacts,
 )
+from amdbot.source.cases.collection import collection_of, step_folders
+from amdbot.source.cases.dropped import dropped_tests
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.merged import MergedTree
 from amdbot.source.git.tree import Tree
@@ -51,18 +54,22 @@ def examine(
     base: Tree | None = None,
     cache_folder: Path | None = None,
     merges: Mapping[Id, MergedTree] | None = None,
+    *,
+    every_test: bool = False,
 ) -> SourceFacts:
     """Without trees, it uses only the patches. Portability is checked separately.
 
-    `merges` holds, by job, the tree that it tested where that is not the head.
+    `merges` holds, by job, the tree that it tested where that is not the head. With `every_test`, a
+    source file gets all of its covering tests and not only the closest.
     """
     cache = BlobCache(cache_folder)
     files = [FileChange(file, head, base) for file in change.files]
     codebase = (
         Codebase(head, profile, cache, [path for file in files for path in file.paths]) if head else None
     )
-    describe = partial(_describe, files, profile, codebase, Codebase(base, profile, cache) if base else None)
-    inputs = (change.files, base and base.sha, profile)
+    before = Codebase(base, profile, cache) if base else None
+    describe = partial(_describe, files, profile, codebase, before, every_test)
+    inputs = (change.files, base and base.sha, profile, every_test)
     facts = codebase.cached(inputs, SourceFacts, describe) if codebase else describe()
     examiner = _JobFactsBuilder(list(zip(files, facts.edits, strict=True)), profile, codebase, base)
     has_suites = any(test.registrations for test in facts.covering_tests)
@@ -130,7 +137,7 @@ def _with_lines_of_head(facts: JobFacts, tree: MergedTree) -> JobFacts:
 
 
 def _describe(
-    files: list[FileChange], profile: Profile, head: Codebase | None, base: Codebase | None
+    files: list[FileChange], profile: Profile, head: Codebase | None, base: Codebase | None, every_test: bool
 ) -> SourceFacts:
     """The facts that do not depend on the jobs."""
     edits = _edits(files, profile, head)
@@ -138,7 +145,10 @@ def _describe(
     sources = [file for file, edit in changes if is_coverable(file, edit)]
     covering, notes = changed_tests(changes, profile), []
     if head:
-        covering += closest_tests(sources[:MAX_FILES], head, {file.path for file in files})
+        covering += closest_tests(
+            sources[:MAX_FILES], head, {file.path for file in files}, every_test=every_test
+        )
+        covering = _with_collections(covering, head)
         if len(sources) > MAX_FILES:
             notes.append(
                 f"Tests were sought for only {MAX_FILES} of the {len(sources)} changed source files."
@@ -147,9 +157,18 @@ def _describe(
         has_tree=head is not None,
         edits=edits,
         covering_tests=covering,
+        step_folders=step_folders(head) if head and any(test.collection for test in covering) else {},
+        dropped_tests=dropped_tests(changes, profile),
         new_flags=new_flags(sources, head, base) if head and base else [],
         notes=notes,
     )
+
+
+def _with_collections(tests: list[CoveringTest], codebase: Codebase) -> list[CoveringTest]:
+    """A registry's runner names each file, so only the other tests need one."""
+    paths = list(dict.fromkeys(each.test for each in tests if not each.registrations))[: 3 * MAX_FILES]
+    found = {path: collection_of(path, codebase) for path in paths}
+    return [each.model_copy(update={"collection": found.get(each.test)}) for each in tests]
 
 
 def _edits(files: list[FileChange], profile: Profile, codebase: Codebase | None) -> list[Edit]:

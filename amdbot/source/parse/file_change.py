@@ -44,7 +44,7 @@ class Version:
         lines: dict[int, str] = {}
         for _, start, text in self._parts():
             if self.language:
-                text = _python_code(text) if self.language is PYTHON else self.language.code(text)
+                text = python_code(text) if self.language is PYTHON else self.language.code(text)
             lines.update(enumerate(map(str.rstrip, text.split("\n")), start))
         return lines
 
@@ -184,7 +184,7 @@ def _compare(before: str, after: str) -> list[Hunk]:
     return parse_hunks("\n".join(lines))
 
 
-def _python_code(text: str) -> str:
+def python_code(text: str) -> str:
     """Like `PYTHON.code`, and drops each long string that is a statement by itself."""
 
     def replaced(token: re.Match[str]) -> str:

@@ -52,22 +52,22 @@ def _as_skeleton(token: re.Match[str]) -> str:
     return f" {breaks}" if is_comment(token[0]) else f'["{breaks}"]'
 
 
-_LANGUAGES = {name: Language(**entry) for name, entry in _LEXERS["languages"].items()}
-_BY_SUFFIX = {suffix: language for language in _LANGUAGES.values() for suffix in language.suffixes}
-_BY_PATH = [(language.path, language) for language in _LANGUAGES.values() if language.path]
+LANGUAGES = {name: Language(**entry) for name, entry in _LEXERS["languages"].items()}
+_BY_SUFFIX = {suffix: language for language in LANGUAGES.values() for suffix in language.suffixes}
+_BY_PATH = [(language.path, language) for language in LANGUAGES.values() if language.path]
 
-PYTHON = _LANGUAGES["python"]
-C = _LANGUAGES["c"]
-GO = _LANGUAGES["go"]
-RUST = _LANGUAGES["rust"]
-JAVASCRIPT = _LANGUAGES["javascript"]
-JAVA = _LANGUAGES["java"]
-SHELL = _LANGUAGES["shell"]
-DOCKERFILE = _LANGUAGES["dockerfile"]
-YAML = _LANGUAGES["yaml"]
-TOML = _LANGUAGES["toml"]
-BUILD = _LANGUAGES["build"]
-REQUIREMENTS = _LANGUAGES["requirements"]
+PYTHON = LANGUAGES["python"]
+C = LANGUAGES["c"]
+GO = LANGUAGES["go"]
+RUST = LANGUAGES["rust"]
+JAVASCRIPT = LANGUAGES["javascript"]
+JAVA = LANGUAGES["java"]
+SHELL = LANGUAGES["shell"]
+DOCKERFILE = LANGUAGES["dockerfile"]
+YAML = LANGUAGES["yaml"]
+TOML = LANGUAGES["toml"]
+BUILD = LANGUAGES["build"]
+REQUIREMENTS = LANGUAGES["requirements"]
 
 
 def language_of(path: str) -> Language | None:

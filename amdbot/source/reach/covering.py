@@ -5,15 +5,17 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Literal, NamedTuple
 
 from amdbot.config import Profile, matches
 from amdbot.model import CoveringTest, Edit, Registration
+from amdbot.prose import code
+from amdbot.source.cases.markers import cases_in, may_hold_cases, whole_file
+from amdbot.source.named.finder import Link, links_by_name
 from amdbot.source.parse.file_change import FileChange
-from amdbot.source.parse.languages import PYTHON, C, language_of
+from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, C, language_of
 from amdbot.source.parse.registry import registrations_in
 from amdbot.source.reach.codebase import Codebase
-from amdbot.source.reach.links import direct_imports, exported_names, links_of
+from amdbot.source.reach.links import direct_imports, exported_names, links_of, stem_of
 from amdbot.source.reach.roles import is_named_as_test, is_test, is_test_support
 from amdbot.source.reach.routes import is_distinctive
 
@@ -21,14 +23,8 @@ CLOSEST = 3
 MAX_FILES = 100
 
 _INCLUDE_HOPS = 3
-
-
-_How = Literal["imports", "named"]
-
-
-class _Closeness(NamedTuple):
-    score: int
-    how: _How
+_BY_LINKS = (GO, JAVA, JAVASCRIPT, RUST)
+"""The languages whose tests are found by the files that they take their names from."""
 
 
 @dataclass
@@ -43,7 +39,7 @@ class _ChangedSource:
 
     @property
     def search_words(self) -> set[str]:
-        return {*filter(is_distinctive, self.names), *self.exports, *map(_stem, self.modules)}
+        return {*filter(is_distinctive, self.names), *self.exports, *map(stem_of, self.modules)}
 
 
 def changed_tests(changes: list[tuple[FileChange, Edit]], profile: Profile) -> list[CoveringTest]:
@@ -66,24 +62,64 @@ def is_coverable(change: FileChange, edit: Edit) -> bool:
 
 
 def closest_tests(
-    changes: list[FileChange], codebase: Codebase, changed_paths: Collection[str] = ()
+    changes: list[FileChange],
+    codebase: Codebase,
+    changed_paths: Collection[str] = (),
+    *,
+    every_test: bool = False,
 ) -> list[CoveringTest]:
-    tests = {path: _stem(path) for path in codebase.tree.paths if is_named_as_test(path, codebase.profile)}
+    """For each file the closest few or, with `every_test`, all of them, the closest first."""
+    tests = {path: stem_of(path) for path in codebase.tree.paths if is_named_as_test(path, codebase.profile)}
     loaders = _loaders([change.path for change in changes if change.language is C], codebase)
     subjects = [_subject(change, loaders, codebase) for change in changes]
     hits = codebase.search((word for s in subjects for word in s.names | s.search_words), tests)
+    by_name = links_by_name([change.path for change in changes if change.language is PYTHON], tests, codebase)
+    linked = _linked_tests([s for s in subjects if language_of(s.path) in _BY_LINKS], codebase)
     registrations = cache(partial(_registrations, codebase=codebase))
     found = []
     for subject in subjects:
-        words, stem, ranked = subject.search_words, _stem(subject.path), []
-        for test in (t for t in tests if stem in tests[t] or not words.isdisjoint(hits.get(t, ()))):
-            closeness = _closeness(test, subject, hits.get(test, []), codebase)
-            if closeness and (entries := registrations(test)) is not None:
+        words, stem, ranked = subject.search_words, stem_of(subject.path), []
+        near = (t for t in tests if stem in tests[t] or not words.isdisjoint(hits.get(t, ())))
+        links = {t: link for t in near if (link := _closeness(t, subject, hits.get(t, []), codebase))}
+        for test, link in (by_name.get(subject.path) or linked.get(subject.path, {})).items():
+            if test not in links or links[test].how != "imports" or link.how == "imports":
+                links[test] = link
+        for test, link in links.items():
+            if (entries := registrations(test)) is not None:
                 option = CoveringTest(
-                    test=test, covers=subject.path, how=closeness.how, registrations=entries
+                    test=test, covers=subject.path, how=link.how, via=link.via, registrations=entries
                 )
-                ranked.append((_rank(option, closeness.score, changed_paths, codebase.profile), test, option))
-        found += _choose([option for _, _, option in sorted(ranked)])
+                ranked.append((_rank(option, link.score, changed_paths, codebase.profile), test, option))
+        options = [option for _, _, option in sorted(ranked)]
+        found += options if every_test else _choose(options)
+    return found
+
+
+def _linked_tests(subjects: list[_ChangedSource], codebase: Codebase) -> dict[str, dict[str, Link]]:
+    """By source in Go, Java, JavaScript or Rust: its own tests, and those that import and name it."""
+    languages = {language_of(subject.path) for subject in subjects}
+    tests = (
+        [p for p in codebase.tree.paths if language_of(p) in languages and may_hold_cases(p)]
+        if subjects
+        else []
+    )
+    hits = codebase.search((word for s in subjects for word in {*s.names, stem_of(s.path)}), tests)
+    has_cases = cache(lambda path: bool(cases_in(whole_file(path, codebase.tree.read(path) or "")).cases))
+    uses = cache(lambda path: links_of(path, codebase))
+    found: dict[str, dict[str, Link]] = {}
+    for subject in subjects:
+        path, links = subject.path, found.setdefault(subject.path, {})
+        if may_hold_cases(path) and has_cases(path):
+            links[path] = Link(12, "changed" if is_test_support(path) else "imports", "")
+        for test in tests:
+            named = subject.names.intersection(hits.get(test, ()))
+            if test == path or not (named or stem_of(path) in hits.get(test, ()) or stem_of(path) in test):
+                continue
+            # A crate's root and a folder's index hand on what their modules define.
+            indexes = (file for file in uses(test) if named and stem_of(file) in ("lib", "mod", "index"))
+            if (path in uses(test) or any(path in uses(index) for index in indexes)) and has_cases(test):
+                likeness = _likeness(test, path, codebase, imports=True)
+                links[test] = Link(4 + 2 * min(len(named), 2) + 3 * likeness, "imports", "")
     return found
 
 
@@ -103,7 +139,7 @@ def _subject(change: FileChange, loaders: dict[str, list[str]], codebase: Codeba
     return _ChangedSource(change.path, modules, names, exports)
 
 
-def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Codebase) -> _Closeness | None:
+def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Codebase) -> Link | None:
     """Scores a test that imports the file, is named after it, or uses a distinctive name from it."""
     imported = direct_imports(test, codebase)
     named = subject.names.intersection(hits)
@@ -121,12 +157,17 @@ def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Co
     if test == subject.path or not (imports or likeness or only_names):
         return None
     score = imports * (4 + min(len(named), 2)) + 3 * likeness + 3 * min(rare, 3)
-    return _Closeness(score, "imports" if imports else "named")
+    if imports:
+        return Link(score, "imports", "")
+    return Link(score, "named", "" if likeness else f"names {code(min(filter(is_distinctive, named)))}")
 
 
 def _likeness(test: str, path: str, codebase: Codebase, imports: bool) -> int:
     """2 for a test named after the file, 1 for one that has the file's name in its own."""
-    stem, subject = _stem(path), re.sub(r"^(?:test|bench)_|_test$|\.(?:test|spec)$", "", _stem(test))
+    stem, subject = (
+        stem_of(path),
+        re.sub(r"^(?:test|bench)_|_test$|\.(?:test|spec)$|Tests?$", "", stem_of(test)),
+    )
     folder = posixpath.basename(posixpath.dirname(path))
     unique = len(codebase.ending_in(posixpath.basename(path))) == 1
     if subject == stem:
@@ -136,6 +177,8 @@ def _likeness(test: str, path: str, codebase: Codebase, imports: bool) -> int:
 
 def _registrations(test: str, codebase: Codebase) -> list[Registration] | None:
     """None for a file that is only named like a test."""
+    if language_of(test) in (JAVA, JAVASCRIPT, RUST):
+        return []
     text = codebase.tree.read(test)
     return registrations_in(test, text, codebase.profile) if is_test(test, text, codebase.profile) else None
 
@@ -150,16 +193,18 @@ def _rank(
 
 
 def _choose(options: list[CoveringTest]) -> list[CoveringTest]:
-    """The closest few, and then the closest for each kind of hardware that those leave out."""
+    """The closest few, and one for each kind of hardware that those leave out: on a PR, else nightly."""
     chosen = options[:CLOSEST]
-    for option in options[CLOSEST:]:
-        if _hardware([option]) - _hardware(chosen):
-            chosen.append(option)
+    for nightly in (False, True):
+        for option in options[CLOSEST:]:
+            if _hardware([option], nightly=nightly) - _hardware(chosen, nightly=nightly):
+                chosen.append(option)
     return chosen
 
 
-def _hardware(tests: list[CoveringTest]) -> set[str]:
-    return {r.hardware for test in tests for r in test.registrations if not r.nightly and r.disabled is None}
+def _hardware(tests: list[CoveringTest], *, nightly: bool = False) -> set[str]:
+    enabled = (entry for test in tests for entry in test.registrations if entry.disabled is None)
+    return {entry.hardware for entry in enabled if nightly or not entry.nightly}
 
 
 def _loaders(natives: list[str], codebase: Codebase) -> dict[str, list[str]]:
@@ -180,8 +225,3 @@ def _loaders(natives: list[str], codebase: Codebase) -> dict[str, list[str]]:
                 loaders[native] = python
                 break
     return loaders
-
-
-def _stem(path: str) -> str:
-    """What an import would call the file."""
-    return posixpath.splitext(posixpath.basename(path.removesuffix("/__init__.py")))[0]

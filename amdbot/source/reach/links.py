@@ -88,6 +88,11 @@ def unguarded_imports(path: str, codebase: Codebase) -> set[str]:
     return {file for name in links.unguarded for file in codebase.module(name, path).files}
 
 
+def stem_of(path: str) -> str:
+    """What an import would call the file."""
+    return posixpath.splitext(posixpath.basename(path.removesuffix("/__init__.py")))[0]
+
+
 def named_file(name: str, user: str, codebase: Codebase) -> str | None:
     """A name as common as `config.json` counts only for a file close to its user."""
     file = codebase.nearest(name, user)

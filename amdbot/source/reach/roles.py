@@ -61,6 +61,11 @@ def is_test_support(path: str) -> bool:
     )
 
 
+def is_helper(path: str) -> bool:
+    """A Python file that is named as one that others import."""
+    return bool(_HELPER_NAME.search(posixpath.basename(path)))
+
+
 def is_test(path: str, text: str | None, profile: Profile) -> bool:
     """A file of test cases, going by its text where that is known."""
     if not is_named_as_test(path, profile):
@@ -68,7 +73,7 @@ def is_test(path: str, text: str | None, profile: Profile) -> bool:
     if language_of(path) is not PYTHON or (profile.registry and matches(path, profile.registry.files)):
         return True
     shipped = any(root and path.startswith(f"{root}/") for root in profile.paths.python_roots)
-    helper = bool(_HELPER_NAME.search(posixpath.basename(path)))
+    helper = is_helper(path)
     if text is None:
         return bool(_TEST_FOLDER.search(path)) and not shipped and not helper
     return bool(_TEST_CASE.search(text)) and not (shipped and helper)

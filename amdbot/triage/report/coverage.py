@@ -12,14 +12,15 @@ from amdbot.model import (
     Registration,
     Run,
     SourceFacts,
-    TestResult,
 )
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.knowledge import PATHS
+from amdbot.triage.report.dropped import dropped_warnings
 from amdbot.triage.report.steps import step_coverage, step_warnings
+from amdbot.triage.report.unnamed import Sign, sign_of
 
-_TELLING_FIRST = ["failed", "passed", "skipped", "disabled", "not_reached"]
+_TELLING_FIRST = ["failed", "passed", "skipped", "disabled", "not_reached", None]
 
 
 def find_coverage(evidence: Evidence, profile: Profile) -> list[Coverage]:
@@ -74,11 +75,11 @@ def _hardware(run: Run, job: Job, profile: Profile) -> str:
 
 def _follow(test: CoveringTest, evidence: Evidence, profile: Profile) -> list[Coverage]:
     """One entry for each kind of hardware that ran the test, or was meant to."""
-    seen: dict[str, list[tuple[TestResult, Job]]] = {}
+    seen: dict[str, list[tuple[Sign, Job]]] = {}
     for run in evidence.snapshot.runs:
         for job in run.jobs:
-            if result := _result(test.test, job, evidence):
-                seen.setdefault(_hardware(run, job, profile), []).append((result, job))
+            if sign := _sign(test, job, evidence):
+                seen.setdefault(_hardware(run, job, profile), []).append((sign, job))
     fates: dict[str, dict[str, str | None]] = {}
 
     def unlikelihood(entry: Registration) -> tuple[bool, ...]:
@@ -88,26 +89,32 @@ def _follow(test: CoveringTest, evidence: Evidence, profile: Profile) -> list[Co
     for entry in sorted(test.registrations, key=unlikelihood):
         fates.setdefault(entry.hardware, _unseen_fate(entry, evidence, profile))
     for hardware, results in seen.items():
-        result, job = min(results, key=lambda pair: _TELLING_FIRST.index(pair[0].outcome))
-        detail = f"in {code(job.name)}" + (", on a retry" if result.retried else "")
-        fates[hardware] = {"status": result.outcome, "detail": detail, "url": result.url or job.url}
+        sign, job = min(results, key=lambda pair: _TELLING_FIRST.index(pair[0].outcome))
+        detail = f"in {code(job.name)}" + (f", {sign.why}" if sign.why else "")
+        fates[hardware] = {"status": sign.outcome or "unknown", "detail": detail, "url": sign.url or job.url}
     if not fates:
         waiting = any(job.state == "pending" for run in evidence.snapshot.runs for job in run.jobs)
         who = "no step or log" if profile.steps.files and evidence.source.has_tree else "no log"
         fates[""] = {"status": "unknown", "detail": f"{who} names it" + (" yet" if waiting else "")}
     titles = {backend.name: backend.title for backend in profile.backends}
-    common = {"path": test.covers, "test": test.test, "how": test.how}
+    common = {"path": test.covers, "test": test.test, "how": test.how, "via": test.via}
     return [
         Coverage.model_validate(common | fate | {"hardware": titles.get(hardware, hardware)})
         for hardware, fate in fates.items()
     ]
 
 
-def _result(path: str, job: Job, evidence: Evidence) -> TestResult | None:
-    reading = evidence.readings.get(job.id)
-    results = [r for r in (reading.tests if reading else []) if _is_same_file(r.test.file, path)]
-    whole = [result for result in results if not result.test.case]
-    return min(whole or results, key=lambda result: _TELLING_FIRST.index(result.outcome), default=None)
+def _sign(test: CoveringTest, job: Job, evidence: Evidence) -> Sign | None:
+    if (reading := evidence.readings.get(job.id)) is None:
+        return None
+    found = test.collection
+    in_project = test.test.removeprefix(f"{found.root}/") if found else test.test
+    results = [r for r in reading.tests if r.test.file == in_project or _is_same_file(r.test.file, test.test)]
+    if results:
+        whole = [result for result in results if not result.test.case]
+        result = min(whole or results, key=lambda result: _TELLING_FIRST.index(result.outcome))
+        return Sign(result.outcome, result.url, "on a retry" if result.retried else "")
+    return sign_of(test.test, found, reading, evidence.source.step_folders) if found else None
 
 
 def _is_same_file(printed: str, path: str) -> bool:
@@ -153,7 +160,37 @@ def _unseen_fate(entry: Registration, evidence: Evidence, profile: Profile) -> d
     return {"status": "unknown", "detail": f"{suite} passed, but its logs do not name it", "url": jobs[0].url}
 
 
-def describe_coverage(coverage: list[Coverage], source: SourceFacts) -> str | None:
+def describe_coverage(
+    coverage: list[Coverage], source: SourceFacts, profile: Profile | None = None
+) -> str | None:
+    text = _what_ran(coverage, source)
+    return text and text + _nightly_only(coverage, profile or Profile())
+
+
+def _nightly_only(coverage: list[Coverage], profile: Profile) -> str:
+    """For each backend that is expected to test a file. For any, if no test of the file runs on a PR."""
+    later = ("nightly_only", "disabled")
+    on_a_pr = {(entry.path, entry.hardware) for entry in coverage if entry.status not in later}
+    tested = {path for path, _ in on_a_pr}
+    titles: dict[tuple[str, ...], list[str]] = {}
+    for backend in profile.backends:
+        paths = [
+            entry.path
+            for entry in coverage
+            if (entry.status, entry.hardware) == ("nightly_only", backend.title)
+            and (entry.path, entry.hardware) not in on_a_pr
+            and (entry.path not in tested or matches(entry.path, backend.expected_for))
+        ]
+        titles.setdefault(tuple(dict.fromkeys(paths)), []).append(backend.title)
+    is_alone = len({entry.path for entry in coverage}) == 1
+    return "".join(
+        f" {' and '.join(names)} {'test' if names[1:] else 'tests'} "
+        f"{'this' if is_alone else listing([path.rpartition('/')[2] for path in paths], 2)} only nightly."
+        for paths, names in [pair for pair in titles.items() if pair[0]][:2]
+    )
+
+
+def _what_ran(coverage: list[Coverage], source: SourceFacts) -> str | None:
     files = {entry.path for entry in coverage}
     ran = [entry for entry in coverage if entry.status in ("passed", "failed")]
     if not files:
@@ -177,7 +214,10 @@ def describe_coverage(coverage: list[Coverage], source: SourceFacts) -> str | No
     hardware = ", ".join(sorted({entry.hardware for entry in ran if entry.hardware}))
     text = f"Tests ran for {len({entry.path for entry in ran})} of {count(len(files), 'changed file')}"
     text += f", on {hardware}." if hardware else "."
-    if any(entry.how != "changed" for entry in ran):
+    sure = {entry.path for entry in ran if entry.how not in ("selects", "named")}
+    if by_name := {entry.path for entry in ran} - sure:
+        text += f" {f'For {len(by_name)} of them the' if sure else 'The'} link is only by name."
+    elif any(entry.how != "changed" for entry in ran):
         what = "test or step" if any(entry.how == "declared" for entry in ran) else "test"
         text += f" A {what} that is close to a file need not run the changed lines."
     return text
@@ -185,7 +225,7 @@ def describe_coverage(coverage: list[Coverage], source: SourceFacts) -> str | No
 
 def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     runs, source = evidence.snapshot.runs, evidence.source
-    warnings = []
+    warnings = dropped_warnings(source, profile)
     for backend in profile.backends:
         wanted = any(matches(e.path, backend.expected_for) and e.role != "docs" for e in source.edits)
         present = any(
@@ -205,7 +245,11 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     ]
     if idle:
         warnings.append(f"{listing(idle)} passed without running a test.")
-    return warnings + [
+    return warnings + flag_warnings(source)
+
+
+def flag_warnings(source: SourceFacts) -> list[str]:
+    return [
         f"No test or workflow sets {code(flag.name)} ({code(where(flag.path, flag.line))}), "
         "so only its default was tested."
         for flag in source.new_flags

@@ -1,0 +1,240 @@
+"""The tests that a change deletes or skips. One that it moves or renames is not deleted."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from amdbot.config import Profile, knowledge
+from amdbot.model import DroppedTest, Edit
+from amdbot.source.cases.left_out import left_out_by_settings, lost_registrations
+from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, may_hold_cases
+from amdbot.source.parse.file_change import FileChange
+from amdbot.source.parse.languages import GO, PYTHON
+from amdbot.source.reach.links import stem_of
+from amdbot.source.reach.roles import is_named_as_test, is_test, is_test_support
+
+MAX_FILES = 500
+MAX_COMPARISONS = 200_000
+ALIKE = 0.6
+"""The share of their words that a test and its renamed self have in common."""
+
+_IMPORTS = re.compile(knowledge("coverage")["dropped"]["imports"])
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(eq=False)
+class _File:
+    change: FileChange
+    old: Cases
+    new: Cases
+
+    def only_in(self, side: Cases, other: Cases) -> list[Case]:
+        kept = {(case.groups, case.name) for case in other.cases}
+        # A class that gains a case of its own is still there.
+        return [c for c in side.cases if (c.groups, c.name) not in kept and (c.name,) not in other.shared]
+
+    @cached_property
+    def lost(self) -> list[Case]:
+        return self.only_in(self.old, self.new)
+
+    @cached_property
+    def gained(self) -> list[Case]:
+        return self.only_in(self.new, self.old)
+
+
+def dropped_tests(changes: list[tuple[FileChange, Edit]], profile: Profile) -> list[DroppedTest]:
+    changes = [(change, edit) for change, edit in changes if edit.role != "docs"][:MAX_FILES]
+    files = [_file(change, profile) for change, _ in changes if _may_have_cases(change, profile)]
+    sources = _Sources([c for c, e in changes if e.role == "code" and c.language and not e.comment_only])
+    moves = _moves(files)
+    found: list[DroppedTest] = []
+    for file in files:
+        found += _deleted(file, files, moves, sources, profile)
+        found += _skipped(file, moves, sources)
+    for before, after in _versions(files):
+        covers = sources.tested_by(before, [])
+        found += [
+            each.model_copy(update={"covers": covers}) for each in lost_registrations(before, after, profile)
+        ]
+    return found + left_out_by_settings([change for change, _ in changes])
+
+
+def _may_have_cases(change: FileChange, profile: Profile) -> bool:
+    """A helper may take a test over, as a mixin does."""
+    return any(may_hold_cases(p) or is_named_as_test(p, profile) or is_test_support(p) for p in change.paths)
+
+
+def _holds_tests(path: str, profile: Profile) -> bool:
+    return may_hold_cases(path) or is_named_as_test(path, profile)
+
+
+def _file(change: FileChange, profile: Profile) -> _File:
+    is_retired = _holds_tests(change.old_path, profile) and not _holds_tests(change.path, profile)
+    return _File(change, cases_in(change.old), Cases() if is_retired else cases_in(change.new))
+
+
+def _versions(files: list[_File]) -> Iterator[tuple[FileChange, FileChange]]:
+    """Each file that stays with itself, and each removed one with an added one of its name."""
+    added = {posixpath.basename(f.change.path): f.change for f in files if f.change.file.status == "added"}
+    for change in (file.change for file in files):
+        if change.file.status in ("modified", "renamed"):
+            yield change, change
+        elif change.file.status == "removed" and (twin := added.get(posixpath.basename(change.path))):
+            yield change, twin
+
+
+def _moves(files: list[_File]) -> dict[Case, tuple[_File, Case]]:
+    """By gained case, the lost one that it is: of the same name, or else of much the same body."""
+    lost = {case: file for file in files for case in file.lost}
+    gained = {case: file for file in files for case in file.gained}
+    words = {case: set(_WORD.findall(" ".join(case.body))) for case in [*lost, *gained]}
+    by_name = defaultdict(list)
+    for case in gained:
+        by_name[case.name].append(case)
+    compare_all = len(lost) * len(gained) <= MAX_COMPARISONS
+    pairs = []
+    for old, file in lost.items():
+        for new in gained if compare_all else by_name[old.name]:
+            share = len(words[old] & words[new]) / (len(words[old] | words[new]) or 1)
+            bonus = (old.name == new.name) * (ALIKE if gained[new] is file else ALIKE / 2)
+            if share + bonus >= ALIKE or (old.name == new.name and not words[old]):
+                pairs.append((share + bonus, old, new))
+    moves: dict[Case, tuple[_File, Case]] = {}
+    for _, old, new in sorted(pairs, key=lambda pair: -pair[0]):
+        # Several copies of a test may become one.
+        if old in lost and (new not in moves or old.name == new.name):
+            moves[new if new not in moves else Case(new.name, (), 0)] = lost.pop(old), old
+    return moves
+
+
+def _deleted(
+    file: _File,
+    files: list[_File],
+    moves: dict[Case, tuple[_File, Case]],
+    sources: "_Sources",
+    profile: Profile,
+) -> Iterator[DroppedTest]:
+    change, path = file.change, file.change.old_path
+    if not _holds_tests(path, profile):
+        return
+    moved = {old for _, old in moves.values()}
+    lost = [case for case in file.lost if case not in moved]
+    is_gone = change.file.status == "removed" or not _holds_tests(change.path, profile)
+    if is_gone and not file.old.cases:
+        # No patch shows its cases, or it is a script.
+        has_twin = any(before is change and after is not change for before, after in _versions(files))
+        is_known = is_test(path, change.old.text, profile) or (
+            change.language is not PYTHON and "test" in stem_of(path).lower()
+        )
+        if is_known and not has_twin and (change.old.text is None or change.language is PYTHON):
+            with_code = sources.took_with_it(change, change.old.all_code.split("\n"))
+            yield DroppedTest(
+                path=path, how="deleted", with_code=with_code, covers=sources.tested_by(change, [])
+            )
+        return
+    by_fate = defaultdict(list)
+    for case in lost:
+        around = file.old.shared.get(case.groups, []) if case.groups or is_gone else []
+        by_fate[sources.took_with_it(change, [case.name, *case.body, *around])].append(case)
+    fresh = [case for case in file.gained if case not in moves]
+    for with_code, cases in by_fate.items():
+        yield DroppedTest(
+            path=path,
+            how="deleted",
+            names=[] if is_gone and len(cases) == len(file.old.cases) else [case.name for case in cases],
+            with_code=with_code,
+            replaced=len(fresh) >= len(cases),
+            covers=sources.tested_by(change, cases),
+        )
+
+
+def _skipped(
+    file: _File, moves: dict[Case, tuple[_File, Case]], sources: "_Sources"
+) -> Iterator[DroppedTest]:
+    """A marker counts if it is new, and its test is not."""
+    change, added = file.change, set(file.change.added)
+    came = {new: moves[new] for new in file.gained if new in moves}
+    was_called = {new.name: old.name for new, (_, old) in came.items()}
+    was_called |= {new.groups[-1]: "".join(old.groups[-1:]) for new, (_, old) in came.items() if new.groups}
+    fresh = [case for case in file.gained if case not in came]
+    older = {name for case in file.new.cases if case not in fresh for name in (case.name, *case.groups, "")}
+    new_names = {name for case in fresh for name in (case.name, *case.groups)} - older
+    new_names -= {name for groups in file.old.shared for name in groups}
+    if change.file.status == "added" and not came:
+        new_names.add("")
+    kept = Counter((m.owner, m.kind) for m in file.new.markers if m.line not in added)
+    before = (
+        Counter((m.owner, m.kind) for f in {file, *(f for f, _ in came.values())} for m in f.old.markers)
+        - kept
+    )
+    by_kind = defaultdict(list)
+    for marker in (marker for marker in file.new.markers if marker.line in added):
+        if marker.kind != "focused" and (marker.owner in new_names or marker.helper in added):
+            continue
+        owners = dict.fromkeys([marker.owner, was_called.get(marker.owner, marker.owner)])
+        kinds: list[MarkerKind] = [marker.kind, "skipped"] if marker.kind == "conditional" else [marker.kind]
+        if known := next(((o, k) for o in owners for k in kinds if before[o, k]), None):
+            before[known] -= 1
+        else:
+            by_kind[marker.kind].append(marker)
+    for kind, markers in by_kind.items():
+        names = list(dict.fromkeys(marker.owner for marker in markers))
+        yield DroppedTest(
+            path=change.path,
+            how="focused" if kind == "focused" else "skipped",
+            names=[] if "" in names else names,
+            line=markers[0].line,
+            conditional=kind == "conditional",
+            covers=sources.tested_by(change, [case for case in file.new.cases if case.name in names]),
+        )
+
+
+class _Sources:
+    """The changed code, as far as a test's text shows that it tested it."""
+
+    def __init__(self, changes: list[FileChange]) -> None:
+        self._changes = [change for change in changes if not is_test_support(change.path)]
+
+    @cached_property
+    def _removed_names(self) -> set[str]:
+        """The definitions that no changed file has any more, also as options."""
+        left = {word for change in self._changes for word in _WORD.findall(change.new.all_code)}
+        tests = {case.name for change in self._changes for case in cases_in(change.old).cases}
+        names = {name for change in self._changes for name in _changed_names(change)} - left - tests
+        return names | {"--" + name.replace("_", "-") for name in names}
+
+    def took_with_it(self, test: FileChange, lines: list[str]) -> bool:
+        words = set(re.findall(r"--[\w-]+|\w+", " ".join(lines)))
+        removed = [change for change in self._changes if change.file.status == "removed"]
+        subjects = [change for change in self._changes if _is_named_for(test, change)]
+        is_orphan = bool(subjects) and all(change in removed for change in subjects)
+        return is_orphan or not words.isdisjoint(self._removed_names)
+
+    def tested_by(self, test: FileChange, cases: list[Case]) -> list[str]:
+        """Files that stay: the test is named for them, imports them, or names a changed definition."""
+        imported = set(_WORD.findall(" ".join(_IMPORTS.findall(test.old.all_code))))
+        words = set(_WORD.findall(" ".join(line for case in cases for line in case.body)))
+        own = {case.name for case in cases}
+        ranked = []
+        for change in (change for change in self._changes if change.file.status in ("modified", "renamed")):
+            names = _changed_names(change) - own
+            is_near = stem_of(change.path) in imported or change is test
+            is_near |= change.language is GO and posixpath.dirname(change.path) == posixpath.dirname(
+                test.path
+            )
+            signs = (change is not test and _is_named_for(test, change), bool(names & words) and is_near)
+            if any(signs) or (is_near and change is not test):
+                ranked.append((-sum(signs), change.path))
+        return [path for _, path in sorted(ranked)]
+
+
+def _changed_names(change: FileChange) -> set[str]:
+    return {owner.name.rpartition(".")[2] for owner in change.definitions if "__" not in owner.name}
+
+
+def _is_named_for(test: FileChange, source: FileChange) -> bool:
+    subject = re.sub(r"^[Tt]est_?|[_.]?(?:[Tt]ests?|spec)$", "", stem_of(test.old_path))
+    return f"_{stem_of(source.path)}_" in f"_{subject}_"

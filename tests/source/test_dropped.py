@@ -1,0 +1,142 @@
+import pytest
+
+from amdbot.config import load_profile
+
+TEST = "tests/test_price.py"
+CODE = {"pkg/price.py": "def double(n):\n    return n * 2\n\ndef half(n):\n    return n / 2\n"}
+BROKEN = {"pkg/price.py": CODE["pkg/price.py"].replace("* 2", "* 3")}
+DOUBLE = "def test_double():\n    assert double(2) == 4\n\n"
+HALF = "def test_half():\n    value = half(9)\n    assert value > 1, 'rounds down'\n\n"
+TESTS = f"from pkg.price import *\n\n{DOUBLE}{HALF}"
+SKIP = "@pytest.mark.skip(reason='later')\n"
+
+
+def dropped(project, before, after, **options):
+    """It must be the same from the diff alone."""
+    whole = project.facts(before, after, **options).dropped_tests
+    project.git("reset", "--hard", "HEAD^")
+    assert project.facts({}, after, trees=False, **options).dropped_tests == whole
+    return whole
+
+
+def test_a_deleted_test_of_edited_code_is_tied_to_it(project):
+    (found,) = dropped(project, CODE | {TEST: TESTS}, BROKEN | {TEST: None})
+    assert (found.path, found.how, found.names, found.covers) == (TEST, "deleted", [], ["pkg/price.py"])
+    assert not (found.with_code or found.replaced)
+
+
+def test_only_the_test_of_removed_code_goes_with_its_code(project):
+    after = {"pkg/price.py": "def double(n):\n    return n * 3\n", TEST: "from pkg.price import *\n"}
+    found = dropped(project, CODE | {TEST: TESTS}, after)
+    assert [(each.names, each.with_code) for each in found] == [
+        (["test_double"], False),
+        (["test_half"], True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        {TEST: TESTS.replace("test_double", "test_twice")},
+        {TEST: TESTS.replace(DOUBLE, ""), "tests/test_other.py": DOUBLE},
+        {TEST: None, "tests/unit/test_price.py": TESTS},
+        {TEST: TESTS + SKIP + "def test_new():\n    pass\n"},
+        {TEST: TESTS + f'EXAMPLE = """\n{SKIP}"""\nWORD = "pytest.skip()"\n# pytest.skip()\n'},
+        {"Makefile": "test:\n\tpytest tests\n\nquick:\n\tpytest tests -m 'not slow'\n"},
+        {
+            "Makefile": "test:\n\tpytest tests --ignore tests/test_new.py\n",
+            "tests/test_new.py": "def test(): ...\n",
+        },
+    ],
+)
+def test_what_drops_no_test(project, after):
+    assert dropped(project, {TEST: TESTS, "Makefile": "test:\n\tpytest tests\n"}, after) == []
+
+
+def test_a_skip_that_is_reworded_or_moves_with_its_test_is_not_new(project):
+    after = {TEST: SKIP.replace("later", "never") + HALF, "tests/test_other.py": SKIP + DOUBLE}
+    assert dropped(project, {TEST: SKIP + DOUBLE + SKIP + HALF}, after) == []
+
+
+RUST = "fn a() {}\nmod tests {\n    #[test]\n    fn adds() {\n        a();\n    }\n}\n"
+GO = "package a\n\nfunc TestAdds(t *testing.T) {\n\ta()\n}\n"
+SCRIPT = "describe('sum', () => {\n  it('adds', () => {\n    a()\n  })\n})\n"
+JAVA = "class SumTest {\n    @Test\n    void adds() {\n        a();\n    }\n}\n"
+GTEST = "TEST(Sum, Adds) {\n  a();\n}\n"
+CLASSES = "class TestA(Base):\n    model = 'a'\n\nclass TestB(Base):\n    def test_b(self):\n        b()\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new", "how", "names"),
+    [
+        (TEST, TESTS, DOUBLE, "", "deleted", ["test_double"]),
+        (TEST, TESTS, "def test_double", "def _test_double", "deleted", ["test_double"]),
+        (TEST, TESTS, DOUBLE, SKIP + DOUBLE, "skipped", ["test_double"]),
+        (TEST, TESTS, DOUBLE, "@pytest.mark.xfail\n" + DOUBLE, "skipped", ["test_double"]),
+        (
+            TEST,
+            TESTS,
+            DOUBLE,
+            "@unittest.skipIf(\n    is_hip(), 'no'\n)\n" + DOUBLE,
+            "at times",
+            ["test_double"],
+        ),
+        (
+            TEST,
+            TESTS,
+            "    value",
+            "    if rocm:\n        pytest.skip()\n    value",
+            "at times",
+            ["test_half"],
+        ),
+        (TEST, TESTS, "*\n", "*\npytestmark = pytest.mark.skip\n", "skipped", []),
+        (TEST, CLASSES, "class TestB", "@unittest.skip('no')\nclass TestB", "skipped", ["TestB"]),
+        (TEST, CLASSES, "class TestA(Base):\n    model = 'a'\n", "", "deleted", ["TestA"]),
+        ("src/a.rs", RUST, "#[test]\n", "#[test]\n    #[ignore]\n", "skipped", ["adds"]),
+        ("src/a.rs", RUST, "    #[test]\n", "", "deleted", ["adds"]),
+        ("a_test.go", GO, "\ta()", '\tt.Skip("no")\n\ta()', "skipped", ["TestAdds"]),
+        ("a_test.go", GO, "package", "//go:build ignore\n\npackage", "ignored", ["ignore"]),
+        ("a.test.ts", SCRIPT, "it(", "it.skip(", "skipped", ["adds"]),
+        ("a.test.js", SCRIPT, "describe(", "xdescribe(", "skipped", ["sum"]),
+        ("a.test.ts", SCRIPT, "it(", "it.only(", "focused", ["adds"]),
+        ("src/test/java/SumTest.java", JAVA, "@Test", '@Disabled("no")\n    @Test', "skipped", ["adds"]),
+        ("sum_test.cc", GTEST, "Adds", "DISABLED_Adds", "skipped", ["Adds"]),
+        ("sum_test.cc", GTEST, GTEST, f"/*\n{GTEST}*/\n", "deleted", ["Adds"]),
+        (
+            "pytest.ini",
+            "[pytest]\naddopts = -q\n",
+            "-q",
+            f"-q --deselect {TEST}::a",
+            "ignored",
+            [f"{TEST}::a"],
+        ),
+        ("conftest.py", "collect_ignore = [\n    'a.py',\n]\n", "]", f"    '{TEST}',\n]", "ignored", [TEST]),
+        (
+            ".github/workflows/a.yml",
+            "- run: pytest\n",
+            "pytest",
+            "pytest -k 'not half'",
+            "ignored",
+            ["not half"],
+        ),
+    ],
+)
+def test_the_ways_to_drop_a_test(project, path, text, old, new, how, names):
+    (found,) = dropped(project, {path: text}, {path: text.replace(old, new)})
+    assert ("at times" if found.conditional else found.how, found.names) == (how, names)
+
+
+@pytest.mark.parametrize(
+    ("amd", "how"),
+    [
+        ("register_amd_ci(1, 'quick', disabled='hangs')\n", "disabled"),
+        ("register_amd_ci(1, 'nightly-amd')\n", "nightly"),
+        ("", "unregistered"),
+        ("register_amd_ci(9, 'other')\n", None),
+    ],
+)
+def test_a_registration_that_loses_ground_names_its_hardware(project, amd, how):
+    path, text = "test/registered/test_a.py", "register_cuda_ci(1, 'quick')\n{}" + DOUBLE
+    before, after = {path: text.format("register_amd_ci(1, 'quick')\n")}, {path: text.format(amd)}
+    found = dropped(project, before, after, profile=load_profile("sglang"))
+    assert [(each.how, each.hardware) for each in found] == ([(how, ["amd"])] if how else [])
