@@ -16,6 +16,7 @@ class KnownLine(Value):
     test: str
     platform: str
     error: str
+    fingerprint: str
     by: str
     url: str
     """Of the comment that recorded it."""
@@ -31,6 +32,7 @@ def known_lines(db: Database) -> list[KnownLine]:
             **known.model_dump(include={"issue", "issue_url", "test", "platform", "by", "url", "at"}),
             state=known.ending or ("in_force" if known.in_force(now) else "expired"),
             error=known.failure.headline.text,
+            fingerprint=known.failure.fingerprint,
             until=min(known.expires_at, known.ended_at or known.expires_at),
         )
         for known in Overrides(db).known_issues()
