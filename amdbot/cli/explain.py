@@ -1,12 +1,18 @@
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from amdbot.cli import output
+from amdbot.errors import AmdbotError
 
 app = typer.Typer()
+
+
+def _of_record(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="With --record")
 
 
 @app.command("explain")
@@ -39,6 +45,21 @@ def explain(
         str | None, typer.Option(metavar="NAME", help="The job's name, or which of several logs to show.")
     ] = None,
     workflow: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow's name.")] = None,
+    record: Annotated[
+        bool, typer.Option("--record", help="Store the logs in history, as a night's run of main.")
+    ] = False,
+    repo: Annotated[
+        str | None, _of_record("OWNER/NAME", "By default the checkout's, else local/logs.")
+    ] = None,
+    date: Annotated[
+        str | None, _of_record("DATE", "The night. By default, from each log's path or age.")
+    ] = None,
+    commit: Annotated[str | None, _of_record("SHA", "The commit that ran. With --git, any revision.")] = None,
+    platform: Annotated[
+        str | None, _of_record("NAME", "Starts each job's name, in place of its folders.")
+    ] = None,
+    url: Annotated[str | None, _of_record("URL", "Where the working folder is served, for links.")] = None,
+    exit_code: Annotated[int | None, _of_record("N", "The run's. With 0, a quiet log has passed.")] = None,
     profile: output.ProfileChoice = None,
     as_json: output.AsJson = False,
     as_markdown: output.AsMarkdown = False,
@@ -50,15 +71,25 @@ def explain(
     """Name the cause in local logs, and judge it against a change."""
     from amdbot.config import Settings, load_profile
     from amdbot.pipeline.local import LocalChange, gather_logs
-    from amdbot.pipeline.result import advisor_prompts, with_opinions
+    from amdbot.pipeline.result import Triage, advisor_prompts, with_opinions
     from amdbot.pipeline.suspects import CommitRange
+    from amdbot.render.text import one_line
 
     view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose)
-    may_pick = view.is_terminal and not fail_on  # For a program, --job always names the job.
+    may_pick = view.is_terminal and not (fail_on or record)  # For a program, --job always names the job.
     settings = Settings.load()
     change = (CommitRange if suspects else LocalChange)(git, base, head, diff, changed or [])
     chosen = load_profile(profile) if profile else None
-    triage = gather_logs(
+    nightly = None
+    if record:
+        from amdbot.pipeline.nightly import Nightly
+
+        nightly = Nightly(repo, date, commit, platform, url, exit_code, workflow, job, git)
+        change, chosen = nightly.change_to_judge(change), chosen or nightly.profile()
+    elif any(option is not None for option in (repo, date, commit, platform, url, exit_code)):
+        raise AmdbotError("--repo, --date, --commit, --platform, --url and --exit-code need --record")
+    triage: Triage
+    triage = read = gather_logs(
         logs,
         change,
         chosen,
@@ -72,10 +103,13 @@ def explain(
     if show_prompt:
         output.print_prompts(advisor_prompts(triage))
         return
+    recorded = nightly.record(read, logs, settings) if nightly else []
     if llm or (llm is None and settings.llm):
         triage = with_opinions(triage, settings)
     report = change.with_suspects(triage, settings) if isinstance(change, CommitRange) else triage.report
     if any(each.name != report.jobs[0].name for each in report.jobs):
         view = replace(view, job=job)  # The logs kept their own names, so --job picks one of them.
     output.emit(report, view)
+    for sentence in recorded:
+        print(one_line(sentence, 500), file=sys.stderr)
     output.exit_on(fail_on, triage.report)

@@ -12,6 +12,7 @@ from amdbot.errors import AmdbotError
 if TYPE_CHECKING:
     from amdbot.config import Settings
     from amdbot.history import History, Question
+    from amdbot.history.queries.digest import Digest
 
 app = typer.Typer()
 
@@ -36,8 +37,15 @@ def history(
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the CI health pages here.")] = None,
     tracker: Annotated[bool, typer.Option("--tracker", help="Print what is broken, as Markdown.")] = False,
+    digest: Annotated[
+        bool, typer.Option("--digest", help="What is new, still failing and fixed since the night before.")
+    ] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="With --digest: a date, or a span such as 7d.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="With --digest: its last day.")] = None,
     post: Annotated[
-        bool, typer.Option("--post", help="With --tracker: keep one issue per workflow.")
+        bool, typer.Option("--post", help="Keep --tracker's issues, or send --digest to Slack or Teams.")
     ] = False,
 ) -> None:
     """Show what is broken, flaky or sick, or the results of a test, a job, an error or a PR."""
@@ -45,14 +53,11 @@ def history(
     from amdbot.history import History, Question, history_file
 
     question = Question(test, job, fingerprint, main, error=error, pr=pr)
-    if post and not tracker:
-        raise AmdbotError("--post posts the tracker issues. Add --tracker")
-    if sum(map(bool, [accuracy, known, html or tracker or any(question)])) > 1:
-        raise AmdbotError("--accuracy and --known each go only with --repo, --limit and --json")
-    if sum(map(bool, [html, tracker, as_json or any(question)])) > 1:
-        raise AmdbotError("--html and --tracker each stand alone. Drop the other options, but for --repo")
-    if "" in question:
-        raise AmdbotError("An empty name would match everything. Give a part of one")
+    _check_options(question, [accuracy, known, digest], bool(html), tracker, as_json)
+    if post and not (tracker or digest):
+        raise AmdbotError("--post posts the tracker issues or the digest. Add --tracker or --digest")
+    if (since, until) != (None, None) and not digest:
+        raise AmdbotError("--since and --until choose the digest's period. Add --digest")
     settings = Settings.load()
     repo = _recorded_repository(settings, repo)
     with History(history_file(settings, repo)) as opened:
@@ -62,12 +67,23 @@ def history(
             print(write_site(opened, html))
         elif tracker:
             _track(opened, settings, repo, post)
+        elif digest:
+            _digest(opened, settings, (since, until), limit, as_json, post)
         elif accuracy or known:
             _verdicts(opened, accuracy, limit, as_json)
         elif any(question):
             _search(opened, question, limit, as_json)
         else:
             _overview(opened, limit, as_json)
+
+
+def _check_options(question: "Question", views: list[bool], html: bool, tracker: bool, as_json: bool) -> None:
+    if sum([*views, html or tracker or any(question)]) > 1:
+        raise AmdbotError("--accuracy, --known and --digest each go only with --repo, --limit and --json")
+    if sum([html, tracker, as_json or any(question)]) > 1:
+        raise AmdbotError("--html and --tracker each stand alone. Drop the other options, but for --repo")
+    if "" in question:
+        raise AmdbotError("An empty name would match everything. Give a part of one")
 
 
 def _recorded_repository(settings: "Settings", given: str | None) -> str:
@@ -78,7 +94,10 @@ def _recorded_repository(settings: "Settings", given: str | None) -> str:
     if not given and len(recorded) == 1:
         return recorded[0]
     if not given and not recorded:
-        raise AmdbotError(f"No history is recorded in {settings.home}. Run `amdbot sync --repo OWNER/NAME`")
+        raise AmdbotError(
+            f"No history is recorded in {settings.home}. "
+            "Run `amdbot sync --repo OWNER/NAME`, or `amdbot explain --record`"
+        )
     repo = repository_name(given) if given else checkout_repository()
     if not history_file(settings, repo).exists():
         raise AmdbotError(f"No history of {repo} is recorded. Run `amdbot sync --repo {repo}`")
@@ -98,6 +117,42 @@ def _track(history: "History", settings: "Settings", repo: str, post: bool) -> N
         print("\n".join(printed))
     else:
         print("No workflow is known to be broken, so there is nothing to track.", file=sys.stderr)
+
+
+def _digest(
+    history: "History",
+    settings: "Settings",
+    period: tuple[str | None, str | None],
+    limit: int,
+    as_json: bool,
+    post: bool,
+) -> None:
+    from amdbot.cli.history_digest import show_digest
+    from amdbot.monitor.digest.message import paragraphs
+    from amdbot.monitor.digest.read import read_digest
+
+    digest = read_digest(history, *period)
+    if as_json:
+        _print_json(history, digest=digest)
+    else:
+        show_digest(paragraphs(digest, history.about(), limit))
+    if post:
+        _post_digest(digest, history, settings, limit)
+
+
+def _post_digest(digest: "Digest", history: "History", settings: "Settings", limit: int) -> None:
+    """One chat's failure does not keep it from the other."""
+    from amdbot.monitor.digest.chat import chats, post_digest
+
+    failures = []
+    for chat in chats(settings):
+        try:
+            post_digest(chat, digest, history.about(), limit)
+            print(f"Sent to {chat.name}.", file=sys.stderr)
+        except AmdbotError as error:
+            failures.append(f"The digest was not sent to {chat.name}. {error}")
+    if failures:
+        raise AmdbotError(". ".join(failures))
 
 
 def _search(history: "History", question: "Question", limit: int, as_json: bool) -> None:

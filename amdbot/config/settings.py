@@ -62,6 +62,8 @@ class Settings(FromEnvironment):
     """The share of GitHub's hourly quota that is left for others."""
     handle: str | None = None
     """The one name that the bot answers to, in place of its own."""
+    slack_webhook: SecretStr | None = None
+    teams_webhook: SecretStr | None = None
     llm: bool = False
     keep_history_days: int = Field(90, ge=1)
     keep_logs_days: int = Field(14, ge=1)

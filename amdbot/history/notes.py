@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from amdbot.history.database import Database
-from amdbot.history.schema import RunKind
+from amdbot.history.schema import LOCAL, RunKind
 from amdbot.model import BRANCH_EVENTS, Value
 
 
@@ -45,6 +45,8 @@ def write_about(db: Database, about: About) -> None:
 
 def kind_of(event: str, branch: str, about: About) -> RunKind:
     """The event decides first: a PR from a fork's branch called main is not main."""
+    if event == LOCAL:
+        return RunKind.MAIN
     if event not in BRANCH_EVENTS:
         return RunKind.OTHER
     return RunKind.MAIN if branch == about.default_branch else RunKind.BRANCH

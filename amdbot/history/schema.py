@@ -23,6 +23,13 @@ DATED_TABLES = {
 """Each with its key. A row is pruned by its `at`, and of two histories' rows the later one is kept."""
 
 
+LOCAL = "local"
+"""The event of a run that was made of local logs. It counts as main, but only on someone's word."""
+
+IS_OF_CI = f"workflow NOT IN (SELECT label FROM workflows WHERE path GLOB '{LOCAL}:*')"
+"""A condition on `runs` or `platforms`. What judges a PR, or grades a verdict, leaves local runs out."""
+
+
 class RunKind(IntEnum):
     """Indexes hold it before the time, so that no amount of PR traffic slows a look at main."""
 

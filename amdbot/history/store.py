@@ -18,6 +18,7 @@ from amdbot.history.notes import About
 from amdbot.history.overrides import Overrides
 from amdbot.history.queries import past_results
 from amdbot.history.queries.values import Break, Ranking
+from amdbot.history.schema import IS_OF_CI
 from amdbot.history.verdicts import Verdicts
 from amdbot.model import Id, LogReading, PastResult, Report, Run, TestId
 
@@ -168,7 +169,8 @@ class History:
 
     def runs_of_commit(self, sha: str) -> dict[Id, int]:
         """By run, the last attempt that is known to have ended, or 0."""
-        query = "SELECT external_id, attempt - (status != 'completed') AS ended FROM runs WHERE sha = ?"
+        query = f"""SELECT external_id, attempt - (status != 'completed') AS ended FROM runs
+            WHERE sha = ? AND {IS_OF_CI}"""
         with self.db.transaction() as db:
             return {row["external_id"]: row["ended"] for row in db.rows(query, [sha])}
 
@@ -180,8 +182,8 @@ class History:
             return bool(db.row(query, [workflow_id, since.timestamp()]))
 
     def runs_with_unread_logs(self) -> list[Id]:
-        query = """SELECT DISTINCT runs.external_id FROM readings JOIN jobs ON jobs.id = job_id
-            JOIN runs ON runs.id = run_id WHERE NOT from_log AND state != 'cancelled'"""
+        query = f"""SELECT DISTINCT runs.external_id FROM readings JOIN jobs ON jobs.id = job_id
+            JOIN runs ON runs.id = run_id WHERE NOT from_log AND state != 'cancelled' AND {IS_OF_CI}"""
         with self.db.transaction() as db:
             return [row["external_id"] for row in db.rows(query)]
 

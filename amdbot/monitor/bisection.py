@@ -24,7 +24,8 @@ from amdbot.model.bisection import Bisection, Probe
 from amdbot.model.suspects import Suspect
 from amdbot.monitor import probes, search
 from amdbot.monitor.conclusions import concluded, progress
-from amdbot.monitor.suspects import BreakRanker, first_failure
+from amdbot.monitor.suspects import BreakRanker
+from amdbot.pipeline.rankings import first_failure
 from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.sources import DownloadedLogs, log_cache
@@ -75,6 +76,8 @@ class Bisector:
         if found.last_green is None:
             raise CannotBisect("No green run is recorded before it. `amdbot sync --days` looks further back")
         run, job, failure, _ = first_failure(self.history, found)
+        if found.first.is_local or not found.has_commits:
+            raise CannotBisect("It was recorded from local logs, so no workflow is known to run it")
         dispatch = self._dispatch(run.workflow, job.name)
         tests = ([test for test in failure.tests if test in found.tests] or failure.tests)[:MOST_TESTS]
         alone = bool(tests) and dispatch.takes("tests") and all(map(is_plain_test, _ordered(tests)))

@@ -6,7 +6,8 @@ from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
 from amdbot.history.queries.values import Break, Ranking
-from amdbot.model import Change, Commit, Failure, Job, LogReading, Run
+from amdbot.model import Change, Commit
+from amdbot.pipeline.rankings import first_failure, needs_ranking, paths_by_commit
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.remote import mirror
 from amdbot.pipeline.suspects import ranker
@@ -18,27 +19,15 @@ MOST_SUSPECTS = 250
 """Each costs a request."""
 
 
-def first_failure(history: History, found: Break) -> tuple[Run, Job, Failure, LogReading]:
-    """Of the first red job, whose line numbers are those of the range's last commit."""
-    run, reading = history.failed_job(found.first.job_id)
-    failure = next(failure for failure in reading.failures if failure.fingerprint == found.fingerprint)
-    return run, run.jobs[0], failure, reading
-
-
 def rank_suspects(forge: Forge, settings: Settings, profile: Profile) -> int:
     """Ranks and stores the suspects of each open break that lacks them, and returns how many breaks."""
     with open_history(settings, forge.repo) as history:
         with health_of(history) as health:
-            due = [found for found in health.breaks if _needs_ranking(found)]
+            due = [found for found in health.breaks if needs_ranking(found)]
         breaks = BreakRanker(forge, history, settings, profile)
         for found in due:
             breaks.rank(found)
     return len(due)
-
-
-def _needs_ranking(found: Break) -> bool:
-    has_range = found.has_commits and found.last_green and found.last_green.sha != found.first.sha
-    return bool(has_range and (found.ranking is None or found.ranking.waiting))
 
 
 class BreakRanker:
@@ -109,7 +98,10 @@ class BreakRanker:
         else:
             suspects = ranker(oldest_first, self._profile)(run, job, failure)
         order = tuple(change.commits[0].sha for change in oldest_first) if whole else ()
-        ranking = Ranking(suspects=suspects, waiting=waiting or [], note=note or no_tree, order=order)
+        paths = paths_by_commit(suspects, changes)
+        ranking = Ranking(
+            suspects=suspects, waiting=waiting or [], note=note or no_tree, order=order, paths=paths
+        )
         self._history.save_ranking(found, ranking)
         return ranking
 

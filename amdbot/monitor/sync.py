@@ -14,6 +14,7 @@ from amdbot.monitor.backlog import Backlog
 from amdbot.monitor.commit_walk import CommitWalk
 from amdbot.monitor.held import read_held_pulls
 from amdbot.monitor.suspects import rank_suspects
+from amdbot.pipeline.code_owners import save_code_owners
 from amdbot.pipeline.record import open_history, record_runs
 from amdbot.pipeline.sources import log_cache
 from amdbot.prose import count
@@ -75,6 +76,7 @@ def sync(
                 work.rank()
                 for _ in rest:
                     pass
+            work.read_code_owners()
             read_held_pulls(providers, history)
             work.fetch_backlog()  # Last, since what it lacks may be gone for good.
         except (BudgetSpent, RateLimited) as error:
@@ -140,10 +142,21 @@ class _Sync:
         else:
             self.done.ranked += ranked
 
+    def read_code_owners(self) -> None:
+        """Only a break needs them. If they cannot be read, those of the last sync stay."""
+        forge = self.providers.forge
+        with health_of(self.history) as health:
+            is_broken = bool(health.breaks)
+        if is_broken:
+            tolerating(
+                lambda: save_code_owners(self.history, partial(forge.read_file, ref=forge.default_branch()))
+            )
+
     def fetch_backlog(self) -> None:
         forge, ci = self.providers
         with health_of(self.history) as health:
-            due = self.backlog.due([item.last.run_id for item in health.unexplained if item.platform])
+            red = [item.last for item in health.unexplained if item.platform]
+        due = self.backlog.due([last.run_id for last in red if not last.is_local])
         for run_id in due:
             if isinstance(run := tolerating(partial(ci.get_run, run_id)), Exception):
                 self.backlog.note(run_id, str(run), urgent=_may_pass(run))

@@ -1,6 +1,6 @@
-"""Gathers from local logs and a local change. It stores no history."""
+"""Gathers from local logs and a local change. Only `nightly` stores them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -55,6 +55,12 @@ class LocalChange:
         return change.model_copy(update={"head_sha": None}) if repository.uncommitted else change, revisions
 
 
+@dataclass(frozen=True)
+class LocalTriage(Triage):
+    given: dict[LogFile, LogReading] = field(default_factory=dict)
+    """What each log says by itself. The base logs are not among them."""
+
+
 def gather_logs(
     paths: list[str],
     local_change: LocalChange,
@@ -66,7 +72,7 @@ def gather_logs(
     workflow: str | None = None,
     why: bool = False,
     may_pick: bool = False,
-) -> Triage:
+) -> LocalTriage:
     logs = find_logs(paths)
     job, notes = name_for_logs(job, [log.name for log in logs]) if job and may_pick else (job, [])
     change, revisions = local_change.read()
@@ -90,7 +96,7 @@ def gather_logs(
         files[job_id], readings[job_id] = log, read[log]
         return Job(id=job_id, name=name, state=state)
 
-    jobs = [job_of(log, _as_text(job or log.name), read[log].outcome) for log in logs]
+    jobs = [job_of(log, as_text(job or log.name), read[log].outcome) for log in logs]
     paired = pair_logs(logs, bases, profile)
     controls = {
         (profile.platform(own.name), base): own.name
@@ -107,13 +113,15 @@ def gather_logs(
         sha=change.head_sha if change else None,
         change=change,
         notes=notes + [_ONLY_UNCOMMITTED] * bool(local_change.git and change and not change.complete),
-        runs=[Run(id=0, workflow=_as_text(workflow or ""), jobs=jobs)],
+        runs=[Run(id=0, workflow=as_text(workflow or ""), jobs=jobs)],
     )
     past = _BaseLogs(base_jobs, readings, profile) if base_jobs else Past()
     sources = Sources(
         snapshot, profile, files, lambda: revisions, past, readings, cache=settings.home / "blobs", why=why
     )
-    return gather(sources)
+    gathered = gather(sources)
+    parts = {part.name: getattr(gathered, part.name) for part in fields(gathered)}
+    return LocalTriage(**parts, given={log: read[log] for log in logs})
 
 
 @dataclass(frozen=True)
@@ -158,7 +166,7 @@ def _profile_before(git: Path | None, revisions: Revisions) -> Profile:
         return checkout_profile(git, trees.base.read_bytes(REPOSITORY_PROFILE) if trees.base else None)
 
 
-def _as_text(argument: str) -> str:
+def as_text(argument: str) -> str:
     """A file's name or an argument may hold bytes that are not text."""
     return argument.encode(errors="replace").decode()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -224,6 +223,24 @@ def test_a_pr_that_was_closed_is_no_longer_held_up(repo, fork):
 
     pulls[0].state = "open"  # GitHub starts a run when a PR is opened again.
     fails(pulls[0].run(created_at=datetime.now(UTC) + timedelta(seconds=1)))
-    time.sleep(1)
     synced()
     assert [pr.number for pr in ask("breaks")[0].held] == [7, 8]
+
+
+def test_the_digest_of_a_synced_history_has_owners_and_links_and_asks_github_nothing(
+    fake_github, tmp_path, amdbot
+):
+    project = Project(tmp_path / "project")
+    green, red = project.base, project.commit({"pkg/cache.py": BROKEN})
+    repo = fake_github.repo("o/r", git=project.folder)
+    repo.contents[".github/CODEOWNERS"] = "/pkg/ @o/cache\n"
+    passes(repo.run(sha=green))
+    fails(repo.run(sha=red))
+    (tmp_path / "quiet.log").write_text("Loading\n")
+    amdbot("explain", "--record", "quiet.log", "--repo", "o/r", "--exit-code", 1)
+    assert synced().unfetched == []
+    asked = len(fake_github.requests)
+    printed = amdbot("history", "--digest", "--since", "7d").stdout
+    assert f"/commit/{red}> " in printed and "owners @o/cache" in printed
+    assert f"/compare/{green}...{red}>" in printed and "/job/" in printed
+    assert len(fake_github.requests) == asked and not any("local-" in str(r) for r in fake_github.requests)

@@ -10,7 +10,7 @@ from amdbot.history.database import DAY, END_OF_TIME, Database, Row
 from amdbot.history.overrides import Overrides
 from amdbot.history.pulls import merge_times
 from amdbot.history.queries.series import BRIEF, WINDOW_DAYS, Series
-from amdbot.history.schema import RunKind
+from amdbot.history.schema import IS_OF_CI, RunKind
 
 Outcome = Literal[
     "culprit", "broke_main", "disputed", "passed_unchanged", "passed_after_merge", "failed_without_it",
@@ -37,7 +37,7 @@ _SEEN_ELSEWHERE = """SELECT 1 FROM causes JOIN jobs ON jobs.id = job_id JOIN run
     WHERE fingerprint = :fingerprint AND pr IS NOT :pr AND sha != :sha LIMIT 1"""
 _FAILURE = "at, coalesce(url, (SELECT url FROM jobs WHERE id = job_id)) AS url"
 # Some projects test the default branch with another workflow than their PRs.
-_PLATFORM_ON_MAIN = """SELECT id FROM platforms WHERE name = ?
+_PLATFORM_ON_MAIN = f"""SELECT id FROM platforms WHERE name = ? AND {IS_OF_CI}
     AND EXISTS (SELECT 1 FROM platform_runs WHERE platform_id = platforms.id AND run_kind = ?)
     ORDER BY id = ? DESC, id LIMIT 1"""
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from amdbot.history.database import END_OF_TIME, Database, Row, epoch
-from amdbot.history.schema import RESULT_URL, RunKind
+from amdbot.history.schema import IS_OF_CI, RESULT_URL, RunKind
 from amdbot.model import PastResult, TestId
 
 NEWEST = {RunKind.MAIN: 30, RunKind.BRANCH: 10, RunKind.OTHER: 20}
@@ -59,9 +59,8 @@ def past_results(
     workflow: str | None,
     around: datetime | None,
 ) -> list[PastResult]:
-    platforms = db.rows(
-        "SELECT id FROM platforms WHERE name = ? AND workflow = coalesce(?, workflow)", [platform, workflow]
-    )
+    named = f"SELECT id FROM platforms WHERE name = ? AND workflow = coalesce(?, workflow) AND {IS_OF_CI}"
+    platforms = db.rows(named, [platform, workflow])
     questions = [(_OF_TEST, test) for test in tests] + [(_OF_FINGERPRINT, f) for f in fingerprints]
     questions += [(_OF_WHOLE_JOB, state) for state in ("passed", "failed_tests", "failed_outside_tests")]
     found: dict[tuple[Any, ...], Row] = {}

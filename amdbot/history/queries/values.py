@@ -3,7 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from amdbot.config import knowledge
+from amdbot.history.schema import LOCAL
 from amdbot.model import Commit, Id, Value, Verdict
 from amdbot.model.bisection import Bisection
 from amdbot.model.suspects import Suspect
@@ -31,6 +34,11 @@ class TestedCommit(Value):
     at: datetime
     url: str | None
     run_id: Id
+
+    @property
+    def is_local(self) -> bool:
+        """`explain --record` made its run, so no provider knows it."""
+        return str(self.run_id).startswith(f"{LOCAL}-")
 
 
 class Seen(TestedCommit):
@@ -73,6 +81,8 @@ class Ranking(Value):
     """Prose: what the ranking lacks."""
     order: tuple[str, ...] = ()
     """The suspects' shas along the branch, the oldest first. Empty unless they are the whole range."""
+    paths: dict[str, list[str]] = Field(default_factory=dict)
+    """By a suspect's sha: the files whose owners should hear of it."""
 
     @property
     def leads(self) -> list[Suspect]:

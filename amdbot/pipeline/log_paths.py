@@ -1,0 +1,59 @@
+"""What a log's path says: the night that it is of, and the job's name without what changes each night."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import date, timedelta
+from pathlib import Path, PurePosixPath
+
+from amdbot.logs import LogFile
+
+_STAMP = re.compile(
+    r"(?<!\d)(?P<year>20\d\d)([-_./]?)(?P<month>0[1-9]|1[0-2])\2(?P<day>[0-3]\d)"
+    r"(?:[T_ -]?(?P<time>(?:[01]\d|2[0-3])(?:[-:._]?[0-5]\d){1,2})Z?)?(?!\d)"
+)
+_VERSION = r"v\d+(?:\.\d+)+(?:[.+]?(?:post|dev|rc|a|b)\d+)*"
+_COMMIT = r"g?(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)[0-9a-f]{7,40}"
+_BUILD = re.compile(rf"(?<![^\W_])(?:{_VERSION}|{_COMMIT})(?![^\W_])")
+_GONE = "\0"
+
+
+def night_of(log: LogFile) -> date | None:
+    """The last date in its path. After a folder of the day before, that night just went on past midnight."""
+    days = []
+    for stamp in _STAMP.finditer(log.origin or log.name):
+        with suppress(ValueError):
+            days.append(date(*map(int, stamp.group("year", "month", "day"))))
+    return min((day for day in days if days[-1] - day in (timedelta(0), timedelta(1))), default=None)
+
+
+def time_of(log: LogFile) -> list[str]:
+    """The dates and times in its path. Of one job's logs, the later has the greater."""
+    return [stamp[0] for stamp in _STAMP.finditer(log.origin or log.name)]
+
+
+def shown_path(log: LogFile) -> str:
+    """From the working folder, if it lies within."""
+    if not log.origin:
+        return log.name
+    # Links are not followed: `latest` names the same job each night, wherever it leads.
+    path = Path(os.path.normpath(Path(log.origin).absolute()))
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+
+
+def job_name(log: LogFile, given: list[str], platform: str | None) -> str:
+    """With its folders, so that it does not depend on which other logs are given.
+
+    `platform` stands for the folders of whichever of the `given` paths led to it.
+    """
+    folders = PurePosixPath(shown_path(log)).parent.parts if log.origin else ()
+    if platform:
+        inside = [
+            Path(log.origin).relative_to(path) for path in given if Path(log.origin).is_relative_to(path)
+        ]
+        folders = inside[0].parent.parts if inside else ()
+    own = log.name.rpartition("/")[2] if log.origin else log.name
+    path = "/".join([*(re.sub(r"(?i)\.zip$", "", folder) for folder in folders), own])
+    marked = _BUILD.sub(_GONE, _STAMP.sub(_GONE, path))
+    parts = [re.sub(rf"^(?:{_GONE}[-_.+ ]*)+|[-_.+ ]*{_GONE}", "", part) for part in marked.split("/")]
+    return "/".join(filter(None, [platform, *parts])) or "log"
