@@ -63,6 +63,7 @@ def explain(
     profile: output.ProfileChoice = None,
     as_json: output.AsJson = False,
     as_markdown: output.AsMarkdown = False,
+    brief: output.Brief = False,
     verbose: output.Verbose = False,
     llm: output.Llm = None,
     show_prompt: output.ShowPrompt = False,
@@ -75,7 +76,7 @@ def explain(
     from amdbot.pipeline.suspects import CommitRange
     from amdbot.render.text import one_line
 
-    view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose)
+    view = output.View(as_json=as_json, as_markdown=as_markdown, brief=brief, verbose=verbose)
     may_pick = view.is_terminal and not (fail_on or record)  # For a program, --job always names the job.
     settings = Settings.load()
     change = (CommitRange if suspects else LocalChange)(git, base, head, diff, changed or [])

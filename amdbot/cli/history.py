@@ -51,6 +51,7 @@ def history(
     """Show what is broken, flaky or sick, or the results of a test, a job, an error or a PR."""
     from amdbot.config import Settings
     from amdbot.history import History, Question, history_file
+    from amdbot.pipeline.repositories import recorded_repository
 
     question = Question(test, job, fingerprint, main, error=error, pr=pr)
     _check_options(question, [accuracy, known, digest], bool(html), tracker, as_json)
@@ -59,7 +60,7 @@ def history(
     if (since, until) != (None, None) and not digest:
         raise AmdbotError("--since and --until choose the digest's period. Add --digest")
     settings = Settings.load()
-    repo = _recorded_repository(settings, repo)
+    repo = recorded_repository(settings, repo)
     with History(history_file(settings, repo)) as opened:
         if html:
             from amdbot.service.http.web import write_site
@@ -84,24 +85,6 @@ def _check_options(question: "Question", views: list[bool], html: bool, tracker:
         raise AmdbotError("--html and --tracker each stand alone. Drop the other options, but for --repo")
     if "" in question:
         raise AmdbotError("An empty name would match everything. Give a part of one")
-
-
-def _recorded_repository(settings: "Settings", given: str | None) -> str:
-    from amdbot.history import history_file, recorded_repositories
-    from amdbot.providers import checkout_repository, repository_name
-
-    recorded = recorded_repositories(settings)
-    if not given and len(recorded) == 1:
-        return recorded[0]
-    if not given and not recorded:
-        raise AmdbotError(
-            f"No history is recorded in {settings.home}. "
-            "Run `amdbot sync --repo OWNER/NAME`, or `amdbot explain --record`"
-        )
-    repo = repository_name(given) if given else checkout_repository()
-    if not history_file(settings, repo).exists():
-        raise AmdbotError(f"No history of {repo} is recorded. Run `amdbot sync --repo {repo}`")
-    return repo
 
 
 def _track(history: "History", settings: "Settings", repo: str, post: bool) -> None:

@@ -14,7 +14,10 @@ def recorded_repository(settings: Settings, given: str | None, folder: Path = Pa
     if not given and len(recorded) == 1:
         return recorded[0]
     if not given and not recorded:
-        raise AmdbotError(f"No history is recorded in {settings.home}. Run `amdbot sync --repo OWNER/NAME`")
+        raise AmdbotError(
+            f"No history is recorded in {settings.home}. "
+            "Run `amdbot sync --repo OWNER/NAME`, or `amdbot explain --record`"
+        )
     repo = repository_name(given) if given else checkout_repository(folder)
     if not history_file(settings, repo).exists():
         raise AmdbotError(f"No history of {repo} is recorded. Run `amdbot sync --repo {repo}`")

@@ -233,7 +233,7 @@ def test_the_digest_of_a_synced_history_has_owners_and_links_and_asks_github_not
     project = Project(tmp_path / "project")
     green, red = project.base, project.commit({"pkg/cache.py": BROKEN})
     repo = fake_github.repo("o/r", git=project.folder)
-    repo.contents[".github/CODEOWNERS"] = "/pkg/ @o/cache\n"
+    repo.contents["CODEOWNERS"] = "/pkg/ @o/cache\n"
     passes(repo.run(sha=green))
     fails(repo.run(sha=red))
     (tmp_path / "quiet.log").write_text("Loading\n")
