@@ -67,6 +67,8 @@ class Document:
     """Their names. The values may hold a whole environment, and are never read."""
     counts_failures: bool
     """A suite's attributes say that something failed."""
+    counts_errors: bool
+    """The root's attributes count errors, as against failures."""
     written_at: datetime | None
     """The latest time that a suite gives. Most tools leave out the time zone."""
 
@@ -85,6 +87,7 @@ def parse(report: TestReport) -> Document:
         cases=[case for suite, name in suites for case in _cases(suite, name)],
         properties={each.get("name", "") for suite, _ in suites for each in suite.findall("properties/*")},
         counts_failures=any(_number(s.get(key)) for s, _ in suites for key in ("failures", "errors")),
+        counts_errors=bool(_number(root.get("errors"))),
         written_at=max(times, key=lambda time: time.replace(tzinfo=None), default=None),
     )
 

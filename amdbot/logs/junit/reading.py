@@ -11,6 +11,7 @@ from amdbot.logs.input.reports import TestReport
 from amdbot.logs.junit.document import MAX_CASES, Document, parse
 from amdbot.logs.junit.failures import ReadLog, joined, read_failures, tests_of
 from amdbot.logs.junit.results import ReportedTest, combined, reported_tests, results_of
+from amdbot.logs.junit.runners import runner_of
 from amdbot.logs.junit.terse import is_bare_ending, lacks_a_place
 from amdbot.model import ErrorLine, Failure, Job, LogReading, TestResult
 from amdbot.prose import code
@@ -89,11 +90,15 @@ def _is_stale(document: Document, job: Job | None) -> bool:
 
 def _alone(documents: list[Document], profile: Profile, read: ReadLog) -> LogReading:
     tests = reported_tests(documents, profile, set(), job_passed=False)
+    unlisted = [incomplete("report", "The test report counts failures that it does not list")]
+    has_errors = any(runner_of(document).unlisted_errors() for document in documents)
     if failed := [test for test in tests if test.failed]:
         reading = read_failures(failed, read)
-    elif any(each.counts_failures for each in documents) and not any(t.result.retried for t in tests):
-        unlisted = incomplete("report", "The test report counts failures that it does not list")
-        reading = LogReading(outcome="failed", failures=[unlisted])
+        reading = reading.model_copy(update={"failures": joined(reading.failures + unlisted * has_errors)})
+    elif has_errors or (
+        any(d.counts_failures for d in documents) and not any(t.result.retried for t in tests)
+    ):
+        reading = LogReading(outcome="failed", failures=unlisted)
     elif any(document.is_interrupted for document in documents):
         reading = LogReading(outcome="unknown", problem="The test report is of a run that was interrupted.")
     elif not tests:

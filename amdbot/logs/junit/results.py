@@ -88,7 +88,6 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
             by_test[case.suite, case.classname, case.name, case.file].append(case)
         elif case.problems or not document.is_interrupted:
             by_test["", "", str(number), ""].append(case._replace(name=f"(case {number})"))
-    ran_once = {cases[0].suite for cases in by_test.values() if len(cases) == 1}
     in_repository = cache(lambda file: _safe(profile.repository_path(file)))
     tests = []
     for cases in by_test.values():
@@ -97,7 +96,7 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
         path = in_repository(file)
         if file and test.file == file:
             test = TestId.of(path, test.case)
-        outcome, retried = _outcome(cases, runner, job_passed, cases[0].suite in ran_once)
+        outcome, retried = _outcome(cases, runner, job_passed)
         result = TestResult(test=_safe(test), outcome=outcome, retried=retried, seconds=cases[-1].seconds)
         failed = [case for case in cases if outcome == "failed" == runner.outcome(case)]
         tests.append(ReportedTest(result, path, failed, runner))
@@ -107,15 +106,13 @@ def _of_document(document: Document, profile: Profile, job_passed: bool) -> list
     return tests
 
 
-def _outcome(
-    cases: list[Case], runner: Runner, job_passed: bool, others_ran_once: bool
-) -> tuple[Outcome, bool]:
+def _outcome(cases: list[Case], runner: Runner, job_passed: bool) -> tuple[Outcome, bool]:
     """With whether it was retried."""
     outcomes = [runner.outcome(case) for case in cases]
     if len(cases) == 1:
         return outcomes[0], cases[0].reran
     retried = any(case.reran for case in cases)
-    if last := runner.after_retries(outcomes, others_ran_once):
+    if last := runner.after_retries(outcomes):
         return last, True
     if "failed" in outcomes and "passed" in outcomes:
         return "passed" if job_passed else "failed", True

@@ -1,8 +1,9 @@
 """Each test runner's habits: how its log names a case, and how it prints a failed one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from amdbot.logs.junit.document import Case, Document, Problem
 from amdbot.model import Outcome, TestId
@@ -10,11 +11,19 @@ from amdbot.model.selection import Selection
 
 _COLLECTED_SUFFIXES = ("rst", "txt", "md", "yaml", "yml", "ipynb")
 _GO_MARKS_ONLY = r"(?:(?:===|---) [A-Z]+\b.*+\n?)++"
+_GO_NOT_BUILT = re.compile(r"(?m)^FAIL\t.* \[(?:build|setup) failed\]")
 _SCRIPT = r"\S+\.[cm]?[jt]sx?"
 
 
 class Runner:
     """Surefire and Gradle, and any tool that is not known."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+
+    def unlisted_errors(self) -> bool:
+        """Whether the report counts errors beside the failures that it lists."""
+        return False
 
     def test(self, case: Case) -> TestId:
         # The log has neither JUnit 5's `()` nor its parameters.
@@ -42,7 +51,7 @@ class Runner:
             return "disabled"
         return "skipped" if case.skipped or case.status in ("skipped", "ignored") else "passed"
 
-    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
+    def after_retries(self, outcomes: list[Outcome]) -> Outcome | None:
         """How several cases of one name ended, if they are known to be attempts. They may be two tests."""
         return None
 
@@ -76,7 +85,7 @@ class Pytest(Runner):
     def file(self, case: Case, test: TestId) -> str:
         return test.file
 
-    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
+    def after_retries(self, outcomes: list[Outcome]) -> Outcome | None:
         """pytest-rerunfailures writes a failed attempt as a pass. Two failures are call and teardown."""
         is_undone_by_a_skip = "failed" in outcomes and outcomes[-1] == "skipped"
         return None if set(outcomes) == {"failed"} or is_undone_by_a_skip else outcomes[-1]
@@ -150,18 +159,36 @@ class Gotestsum(Runner):
         name = {} if case.name == "TestMain" else {"name": case.name}
         return Selection(runner="go", fields={"package": case.suite} | name)
 
-    def after_retries(self, outcomes: list[Outcome], others_ran_once: bool) -> Outcome | None:
-        """Failures are listed first, whenever they came. With `-count`, every test is listed again."""
-        if not (others_ran_once and "failed" in outcomes):
+    def after_retries(self, outcomes: list[Outcome]) -> Outcome | None:
+        """Failures are listed first, whenever they came. Reruns end at a test's first pass."""
+        if not (self._may_rerun and "failed" in outcomes):
             return None
         return "passed" if "passed" in outcomes else "failed"
+
+    def unlisted_errors(self) -> bool:
+        """Older releases list no case for a package that does not compile, and only count its errors."""
+        texts = (problem.text for case in self.document.cases for problem in case.problems)
+        return self.document.counts_errors and not any(map(_GO_NOT_BUILT.search, texts))
+
+    @cached_property
+    def _may_rerun(self) -> bool:
+        """`-count` repeats every test of every package. Nothing is rerun after a panic."""
+        cases = self.document.cases
+        runs = Counter((case.suite, case.name) for case in cases if case.name != "TestMain")
+        panicked = any(re.search(r"(?m)^panic: ", each.text) for case in cases for each in case.problems)
+        return 1 in runs.values() and not panicked
 
     def printed(self, test: TestId, case: Case) -> Iterator[str]:
         texts = [problem.text for problem in case.problems]
         if case.name != "TestMain" and all(re.fullmatch(_GO_MARKS_ONLY, text) for text in texts):
             return  # One of its subtests failed.
-        if not any(f"--- FAIL: {test} " in text for text in texts):
+        is_cut_off = any(
+            "\npanic: test timed out" in text and f"=== RUN   {test}\n" in text for text in texts
+        )
+        if not (is_cut_off or any(f"--- FAIL: {test} " in text for text in texts)):
             yield f"JUnit case: {test}"
+        if any(map(_GO_NOT_BUILT.search, texts)):
+            yield f"error: could not compile `{test}`"
         yield from texts
 
 
@@ -204,15 +231,15 @@ def runner_of(document: Document) -> Runner:
     cases = [case for case in document.cases if case.name]
     by_name = {"jest tests": Jest, "vitest tests": Vitest, "nextest-run": Nextest, "AllTests": GoogleTest}
     if document.name in by_name:
-        return by_name[document.name]()
+        return by_name[document.name](document)
     if "go.version" in document.properties:
-        return Gotestsum()
+        return Gotestsum(document)
     if cases and all(case.status and case.classname == case.name for case in cases):
-        return CTest()
+        return CTest(document)
     is_python = (
         case.suite == "pytest" or re.search(r"(?:^|\.)test_\w+(?:\.|$)", case.classname) for case in cases
     )
-    return Pytest() if document.name == "pytest tests" or any(is_python) else Runner()
+    return Pytest(document) if document.name == "pytest tests" or any(is_python) else Runner(document)
 
 
 def _script(case: Case) -> str:

@@ -105,6 +105,46 @@ def test_gotestsum_lists_a_retrys_pass_after_all_failures(sample):
     assert "cannot open the database" in causes(sample("gotestsum-packages.xml"))["example.com/calc/dies"][1]
 
 
+def go_report(tmp_path, *cases, errors=0):
+    """Each case is its package, its name and its failure's text, if it failed."""
+    suites = "".join(
+        f'<testsuite name="{package}"><properties><property name="go.version"/></properties>'
+        f'<testcase name="{name}">{f"<failure>{text}</failure>" if text else ""}</testcase></testsuite>'
+        for package, name, text in cases
+    )
+    (tmp_path / "go.xml").write_text(f'<testsuites errors="{errors}">{suites}</testsuites>')
+    return tmp_path / "go.xml"
+
+
+GO_FAILS = "=== RUN   TestA\n    a_test.go:3: got 1\n--- FAIL: TestA (0.00s)\n"
+GO_TWICE = [("a", "TestA", GO_FAILS), ("a", "TestA", "")]
+
+
+@pytest.mark.parametrize(
+    ("others", "outcome"),
+    [
+        ([("b", "TestB", "")], "passed"),
+        ([("b", "TestB", ""), ("b", "TestB", "")], "failed"),
+        ([("a", "TestMain", "a leak\nFAIL\ta\t0.1s")], "failed"),
+        ([("a", "TestB", ""), ("a", "TestC", "--- FAIL: TestC (0.00s)\npanic: nil map")], "failed"),
+    ],
+)
+def test_gotestsum_tells_a_rerun_from_a_count(reader, tmp_path, others, outcome):
+    reading = reader.read(go_report(tmp_path, *GO_TWICE, *others))
+    assert [result.outcome for result in reading.tests if result.test == "TestA"] == [outcome]
+
+
+def test_gotestsum_packages_that_do_not_compile_or_time_out(reader, sample, tmp_path):
+    assert causes(sample("gotestsum-packages.xml"))["example.com/calc/broken"][0] == "compile_error"
+    for cases in ([*GO_TWICE, ("b", "TestB", "")], GO_TWICE[:1]):
+        failures = reader.read(go_report(tmp_path, *cases, errors=1)).failures
+        assert failures[-1].details["incomplete"] == "report"
+    hung = ("a", "TestA", "=== RUN   TestA\npanic: test timed out after 1s\n\ngoroutine 5 [running]:\n")
+    assert [(f.class_, f.tests) for f in reader.read(go_report(tmp_path, hung)).failures] == [
+        ("timeout", ["TestA"])
+    ]
+
+
 def test_jest_takes_its_ids_from_the_log_where_there_is_one(sample):
     assert set(causes(sample("jest.xml"))) == {"sum › of negatives subtracts one", "throws"}
     both = sample("jest.log", "jest.xml")
