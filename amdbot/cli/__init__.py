@@ -12,7 +12,7 @@ import typer
 from amdbot.errors import AmdbotError
 
 COMMANDS = [
-    "triage", "settle", "rerun", "explain", "mcp", "demo", "rules", "sync", "history", "bisect",
+    "triage", "settle", "rerun", "explain", "tests", "mcp", "demo", "rules", "sync", "history", "bisect",
     "serve", "action", "smoke", "portability", "doctor",
 ]  # fmt: skip
 

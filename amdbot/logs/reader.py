@@ -21,6 +21,7 @@ from amdbot.logs.rank.wording import shapes_of
 from amdbot.logs.results import environment, outcomes
 from amdbot.logs.results.attempts import attempts_of
 from amdbot.logs.results.steps import Anchors, split
+from amdbot.logs.results.tallies import tallies
 from amdbot.logs.rules.packs import load_rules
 from amdbot.logs.rules.rule import OutOfTime, Rule, TimeBudget
 from amdbot.logs.rules.scanner import Scanner
@@ -148,6 +149,7 @@ class LogReader:
             image=environment.image(sections),
             packages=environment.packages(sections, text) if to_compare else {},
             tested_nothing=outcomes.tested_nothing(steps),
+            tallies=tallies(sections, text, anchors.url) if to_compare else [],
         )
 
 
