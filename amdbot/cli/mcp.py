@@ -18,8 +18,8 @@ def mcp(
     profile: output.ProfileChoice = None,
 ) -> None:
     """Serve read-only tools to a coding agent, by the Model Context Protocol on standard input and output."""
-    from amdbot.config import Settings, load_profile
+    from amdbot.config import Settings
     from amdbot.mcp.server import build_server
     from amdbot.mcp.tools import Tools
 
-    build_server(Tools(Settings.load(), load_profile(profile) if profile else None, git)).run()
+    build_server(Tools(Settings.load(), profile, git)).run()

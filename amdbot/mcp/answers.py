@@ -16,7 +16,7 @@ _TAG = re.compile(r"<(?=[\s/]*untrusted)", re.IGNORECASE)
 
 def answer(name: str, /, **values: object) -> str:
     filled = template(f"mcp/{name}.txt.j2").render(
-        values, untrusted=untrusted, prose=prose, log_block=log_block, address=web_address
+        values, untrusted=untrusted, prose=prose, block=block, log_block=log_block, address=web_address
     )
     return filled.strip()
 
@@ -34,8 +34,11 @@ def prose(text: str) -> str:
 
 
 def log_block(lines: Iterable[Line], limit: int = MAX_LINE) -> str:
-    numbered = (f"{line.line or ''}| {_inert(line.text, limit).rstrip()}" for line in lines)
-    return "\n".join(["<untrusted>", *numbered, "</untrusted>"])
+    return block((f"{line.line or ''}| {line.text}" for line in lines), limit + 20)
+
+
+def block(lines: Iterable[str], limit: int = MAX_LINE) -> str:
+    return "\n".join(["<untrusted>", *(_inert(line, limit).rstrip() for line in lines), "</untrusted>"])
 
 
 def _inert(text: str, limit: int) -> str:

@@ -27,7 +27,7 @@ P = ParamSpec("P")
 def build_server(tools: Tools) -> MCPServer:
     server = MCPServer("amdbot", instructions=INSTRUCTIONS, version=version("amdbot"), log_level="WARNING")
     online: list[Callable[..., str]] = [tools.triage, tools.search_log, tools.read_log]
-    offline: list[Callable[..., str]] = [tools.failure, tools.jobs, tools.history]
+    offline: list[Callable[..., str]] = [tools.failure, tools.jobs, tools.history, tools.tests]
     for tool in online + offline:
         hints = ToolAnnotations(read_only_hint=True, open_world_hint=tool in online)
         server.add_tool(

@@ -9,15 +9,17 @@ from anyio import from_thread
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from amdbot.config import Profile, Settings
+from amdbot.config import Settings, load_profile
 from amdbot.errors import AmdbotError
 from amdbot.history import History, Question, health_of, history_file
 from amdbot.logs import lines_between, lines_holding
 from amdbot.mcp.answers import answer
 from amdbot.mcp.looks import Looks
+from amdbot.pipeline.before_push import plan_tests
 from amdbot.pipeline.repositories import recorded_repository
 from amdbot.prose import code, count
 from amdbot.providers import LogCache
+from amdbot.render.before_push import as_text
 from amdbot.render.brief import fitted
 
 MAX_ANSWER = 16_000
@@ -41,9 +43,9 @@ LineNumber = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class Tools:
-    def __init__(self, settings: Settings, profile: Profile | None, folder: Path) -> None:
+    def __init__(self, settings: Settings, profile: str | None, folder: Path) -> None:
         self._settings, self._profile, self._folder = settings, profile, folder
-        self._looks = Looks(settings, profile)
+        self._looks = Looks(settings, load_profile(profile) if profile else None)
 
     def triage(
         self,
@@ -139,6 +141,15 @@ class Tools:
             if any(question):
                 return answer("results", repo=name, health=health, entries=health.search(question, limit))
             return answer("health", repo=name, health=health, most=limit)
+
+    def tests(
+        self,
+        base: Annotated[str | None, _text("Where the change starts. Default: the main branch.")] = None,
+        checkout: Checkout = None,
+    ) -> str:
+        """Before a push, list the tests of the local change, when CI runs them, and how to run them."""
+        plan = plan_tests(self._checkout(checkout), base=base or None, profile=self._profile)
+        return answer("tests", listed=as_text(plan))
 
     def _checkout(self, given: str | None) -> Path:
         if given and not Path(given).expanduser().is_dir():
