@@ -133,7 +133,8 @@ class Nightly:
     def _run(
         self, at: datetime, read: dict[LogFile, LogReading], paths: list[str]
     ) -> tuple[Run, dict[Id, LogReading]]:
-        workflow = _stored(self.workflow or "Nightly")
+        # Marked, so that it shares no results with a CI pipeline of that name.
+        workflow = f"{_stored(self.workflow or 'Nightly')} ({LOCAL})"
         run_id, by_name = _id(workflow, at.isoformat()), defaultdict(list)
         for log in sorted(read, key=log_paths.shown_path):
             own = "/".join(filter(None, [self.platform, self.job])) if self.job else None

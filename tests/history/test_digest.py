@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from amdbot.errors import AmdbotError
+from amdbot.model import Line
 from amdbot.monitor.digest.message import paragraphs
 from amdbot.monitor.digest.read import read_digest
 from tests.history.seeding import failure, job
@@ -65,6 +66,19 @@ def test_a_test_that_stays_disabled_is_never_fixed(history, night):
     for _ in range(4):
         night(job(skipped=["t"]))
         assert news(history).get("fp", "skipped") == "skipped"
+
+
+def test_one_stall_in_many_jobs_is_one_entry(history, night):
+    lines = {
+        "a": "[09:02:56 TP4] waiting for a lock",
+        "b": "[11:51:33 DP7 TP7] waiting for a lock",
+        "c": "Killed",
+    }
+    stalls = {
+        name: failure(name, specific=False, headline=Line(line=1, text=text)) for name, text in lines.items()
+    }
+    night(*(job(name, failures=[stall]) for name, stall in stalls.items()))
+    assert len(news(history)) == 3 and "2 new" in said(history) and "In a, b of Nightly" in said(history)
 
 
 def test_a_job_that_now_fails_in_its_tests_has_not_passed(history, night):

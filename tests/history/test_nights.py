@@ -144,9 +144,10 @@ def test_with_a_checkout_the_digest_has_suspects_and_the_default_branchs_owners(
     assert re.search(rf"Suspect \(likely\): {guilty[:7]} .* owners @o/cache\n", ask("--digest"))
 
 
-def test_a_local_run_is_no_evidence_about_a_pr_and_leaves_cis_own_runs_alone():
+@pytest.mark.parametrize("path", ["nightly.yml", None])
+def test_a_local_run_is_no_evidence_about_a_pr_and_leaves_cis_own_runs_alone(path):
     with open_history(Settings.load(), "o/r") as opened:
-        CI(opened).run(job(passed=[TEST]), workflow="Nightly", workflow_path="n.yml", id=1)
+        CI(opened).run(job(passed=[TEST]), workflow="Nightly", workflow_path=path, id=1)
         before = opened.past_results("unit", [TEST], [])
         record(write("unit.log", RED), "--repo", "o/r", "--commit", "abcdef1")
         [local] = json.loads(ask("--json"))["breaks"]

@@ -117,7 +117,7 @@ class _Changes:
 
     def _of_open(self, found: Break, streaks: list[Streak], ended: list[Streak]) -> tuple[str, Item]:
         young = [streak for streak in streaks if self._is_within(streak, streak.first["at"])]
-        old = [streak for streak in streaks if streak not in young]
+        old = [streak for streak in streaks if not self._is_within(streak, streak.first["at"])]
         passes_in = self._passes_in(ended, streaks)
         if not old:
             return "new", self._item(found, was_failing=all(map(_follows_failure, young)))

@@ -28,6 +28,8 @@ _NO_PASS: dict[NoPass, str] = {
     "job_absent": "its job did not run",
     "no_run": "its workflow did not run",
 }
+_VARYING = re.compile(r"^(?:\[[^\]]*\d[^\]]*\]:? *)+|\d+")
+"""Numbers, and what a logger puts first, such as `[02:00:07 TP1]`."""
 _DOUBTS = {"flaky": " (known to be flaky)", "runner": " (only on a sick runner)", None: ""}
 
 
@@ -86,7 +88,7 @@ def _alike(items: list[Item], also: Callable[[Item], object] = lambda item: None
     groups = defaultdict(list)
     for item in items:
         commits = item.last_green and item.has_commits and (item.last_green.sha, item.first.sha)
-        groups[re.sub(r"\d+", "", item.headline), item.doubt, commits or None, also(item)].append(item)
+        groups[_VARYING.sub("", item.headline), item.doubt, commits or None, also(item)].append(item)
     return [sorted(group, key=lambda item: item.first.at) for group in groups.values()]
 
 
@@ -219,8 +221,16 @@ def _workflow(ran: WorkflowRuns) -> Iterator[Line]:
 
 def _where(group: list[Item]) -> Line:
     tests = sorted({test for item in group for test in item.tests})
-    places = dict.fromkeys(f"{each.workflow} / {each.platform}" for item in group for each in item.affected)
-    return [*_some(tests, 2), Span(" in " if tests else "In "), *_some(list(places), 2)]
+    affected = [each for item in group for each in item.affected]
+    workflows = list(dict.fromkeys(each.workflow for each in affected))
+    platforms = list(dict.fromkeys(each.platform for each in affected))
+    return [
+        *_some(tests, 2),
+        Span(" in " if tests else "In "),
+        *_some(platforms, 2),
+        Span(" of "),
+        *_some(workflows, 2),
+    ]
 
 
 def _some(names: list[str], most: int) -> Line:
