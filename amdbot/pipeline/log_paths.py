@@ -18,10 +18,18 @@ _BUILD = re.compile(rf"(?<![^\W_])(?:{_VERSION}|{_COMMIT})(?![^\W_])")
 _GONE = "\0"
 
 
+def origin(log: LogFile) -> str:
+    """Its path as it was given. For a job of reports alone, that of the report or folder that names it."""
+    if log.origin or not log.reports:
+        return log.origin
+    report = PurePosixPath(log.reports[0].name)
+    return str(report.parent if report.parent.name == log.name.rpartition("/")[2] != report.stem else report)
+
+
 def night_of(log: LogFile) -> date | None:
     """The last date in its path. After a folder of the day before, that night just went on past midnight."""
     days = []
-    for stamp in _STAMP.finditer(log.origin or log.name):
+    for stamp in _STAMP.finditer(origin(log) or log.name):
         with suppress(ValueError):
             days.append(date(*map(int, stamp.group("year", "month", "day"))))
     return min((day for day in days if days[-1] - day in (timedelta(0), timedelta(1))), default=None)
@@ -29,15 +37,15 @@ def night_of(log: LogFile) -> date | None:
 
 def time_of(log: LogFile) -> list[str]:
     """The dates and times in its path. Of one job's logs, the later has the greater."""
-    return [stamp[0] for stamp in _STAMP.finditer(log.origin or log.name)]
+    return [stamp[0] for stamp in _STAMP.finditer(origin(log) or log.name)]
 
 
 def shown_path(log: LogFile) -> str:
     """From the working folder, if it lies within."""
-    if not log.origin:
+    if not origin(log):
         return log.name
     # Links are not followed: `latest` names the same job each night, wherever it leads.
-    path = Path(os.path.normpath(Path(log.origin).absolute()))
+    path = Path(os.path.normpath(Path(origin(log)).absolute()))
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
@@ -46,13 +54,13 @@ def job_name(log: LogFile, given: list[str], platform: str | None) -> str:
 
     `platform` stands for the folders of whichever of the `given` paths led to it.
     """
-    folders = PurePosixPath(shown_path(log)).parent.parts if log.origin else ()
+    folders = PurePosixPath(shown_path(log)).parent.parts if origin(log) else ()
     if platform:
         inside = [
-            Path(log.origin).relative_to(path) for path in given if Path(log.origin).is_relative_to(path)
+            Path(origin(log)).relative_to(path) for path in given if Path(origin(log)).is_relative_to(path)
         ]
         folders = inside[0].parent.parts if inside else ()
-    own = log.name.rpartition("/")[2] if log.origin else log.name
+    own = log.name.rpartition("/")[2] if origin(log) else log.name
     path = "/".join([*(re.sub(r"(?i)\.zip$", "", folder) for folder in folders), own])
     marked = _BUILD.sub(_GONE, _STAMP.sub(_GONE, path))
     parts = [re.sub(rf"^(?:{_GONE}[-_.+ ]*)+|[-_.+ ]*{_GONE}", "", part) for part in marked.split("/")]

@@ -127,7 +127,7 @@ class Nightly:
             if (day := log_paths.night_of(log)) is None:
                 last = last if last and last - _written(log) < ONE_NIGHT else _written(log)
                 day = last.date()
-            nights[_not_ahead(_midnight(day), f"The date of {log.origin or log.name}")].append(log)
+            nights[_not_ahead(_midnight(day), f"The date of {log_paths.shown_path(log)}")].append(log)
         return dict(sorted(nights.items()))
 
     def _run(

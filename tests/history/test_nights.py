@@ -110,6 +110,18 @@ def test_one_command_takes_many_nights_in_any_form_and_a_later_log_is_another_at
     assert digest()["fixed"][0]["runs"] == 2
 
 
+def test_junit_reports_alone_are_dated_and_named_by_their_paths():
+    suite = '<testsuite name="s"><testcase classname="k.T" name="t">{}</testcase></testsuite>'
+    for ago, outcome in [(3, '<failure message="expected 1"/>'), (2, "")]:
+        write(f"out/{day(ago)}/gpu.xml", suite.format(outcome))
+        write(f"out/{day(ago)}/maven/TEST-k.T.xml", suite.format(""))
+    record("out")
+    assert {(night, name) for night, name, _ in results()} == {
+        (day(ago), name) for ago in (2, 3) for name in ("out/gpu", "out/maven")
+    }
+    assert len(digest()["fixed"]) == 1
+
+
 def test_logs_with_no_date_are_dated_by_their_age_and_a_platform_stands_for_their_folder():
     written = (datetime.now(UTC) - timedelta(days=2)).timestamp()
     with zipfile.ZipFile("build-17.zip", "w") as archive:
