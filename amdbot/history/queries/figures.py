@@ -35,6 +35,15 @@ def figure_ids(db: Database) -> list[int]:
     return [row["id"] for row in db.rows(_NEAREST_FIRST, {"main": RunKind.MAIN, "since": window_start(db)})]
 
 
+def figures_of_test(db: Database, test: str) -> list[int]:
+    query = """SELECT figures.id
+        FROM platforms CROSS JOIN tests ON platform_id = platforms.id AND tests.name = ?
+        JOIN figures ON test_id = tests.id
+        WHERE EXISTS (SELECT 1 FROM measurements WHERE figure_id = figures.id AND run_kind = ?)
+        ORDER BY figures.name, workflow, platforms.name"""
+    return [row["id"] for row in db.rows(query, [test, RunKind.MAIN])]
+
+
 def figure(db: Database, figure_id: int) -> Figure:
     rows = db.rows(_POINTS, [figure_id, RunKind.MAIN, POINTS])[::-1]
     return Figure(**db.rows(_NAMES, [figure_id])[0], points=_own_failures(_points(rows)))

@@ -15,7 +15,8 @@ LEAST_FLIPS = 2
 
 # The job's time is shared among its failures, so that none is counted twice.
 _FAILURE = """
-    causes.at, causes.platform_id, test_id, job_id, fingerprint, headline, causes.url, runner,
+    causes.at, run_kind, causes.platform_id, test_id, job_id, fingerprint, headline, runner,
+    coalesce(causes.url, jobs.url) AS url,
     coalesce(max(completed_at - started_at, 0), 0) * 1.0
         / (SELECT count(*) FROM causes AS others WHERE others.job_id = jobs.id) AS seconds
     FROM causes JOIN jobs ON jobs.id = job_id
@@ -23,7 +24,7 @@ _FAILURE = """
 _RERUN = f"SELECT {_FAILURE} WHERE flaked AND causes.at >= ?"
 _FLIPPED = f"SELECT {_FAILURE} WHERE causes.rowid = ?"
 _RETRIED = """
-    SELECT results.at, platform_id, test_id, job_id, NULL AS headline, NULL AS url, runner,
+    SELECT results.at, run_kind, platform_id, test_id, job_id, NULL AS fingerprint, NULL AS url, runner,
         coalesce(seconds, 0) AS seconds
     FROM results INDEXED BY results_retried JOIN jobs ON jobs.id = job_id
     WHERE retried AND outcome = 'passed' AND results.at >= ?
@@ -112,6 +113,10 @@ def _flake(
 ) -> Flake:
     rows = sorted((incident.row for incident in incidents), key=lambda row: row["at"], reverse=True)
     kinds, last = Counter(incident.kind for incident in incidents), rows[0]
+    # Of errors that are as common, the newest comes first.
+    errors = Counter(row["fingerprint"] for row in rows if row["fingerprint"])
+    fingerprint, times = errors.most_common(1)[0] if errors else (None, 0)
+    error = next((row for row in rows if fingerprint and row["fingerprint"] == fingerprint), None)
     return Flake(
         **names[last["platform_id"]],
         test=db.value("SELECT name FROM tests WHERE id = ?", [last["test_id"]]),
@@ -120,6 +125,11 @@ def _flake(
         retries=kinds["retry"],
         flips=kinds["flip"],
         runs=runs[last["platform_id"]],
-        headline=next((row["headline"] for row in rows if row["headline"]), None),
+        platform_id=last["platform_id"],
+        on_main=sum(row["run_kind"] == RunKind.MAIN for row in rows),
+        fingerprint=fingerprint,
+        headline=error["headline"] if error else None,
+        error_url=error["url"] if error else None,
+        error_count=times,
         last=seen(db, last["job_id"], last["url"]),
     )

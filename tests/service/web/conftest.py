@@ -7,6 +7,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from amdbot.config import Settings
+from amdbot.demo.history import record_example
+from amdbot.history import History
+from amdbot.service.http.web import write_site
 from amdbot.service.http.web.router import pages_router
 
 
@@ -35,3 +38,18 @@ def serve(monkeypatch):
             return servers.enter_context(serving())
 
         yield start
+
+
+@pytest.fixture
+def history(tmp_path):
+    with History(tmp_path / "history.db") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def example_site(tmp_path_factory):
+    """The folder of the demo's pages, exported."""
+    folder = tmp_path_factory.mktemp("example")
+    with History(folder / "history.db") as history:
+        record_example(history)
+        return write_site(history, folder / "site").parent

@@ -3,6 +3,7 @@ import pytest
 
 from amdbot.config import Profile, Settings
 from amdbot.history import History, history_file
+from amdbot.service.http.web.addresses import page_of
 from tests.history.seeding import CI, job
 from tests.render.reports import report
 
@@ -18,6 +19,8 @@ PAGES = [
     "figures.html",
     "prs.html",
     "platform-1.html",
+    "search.html",
+    "search.html?q=e",
 ]
 
 
@@ -31,7 +34,7 @@ def repositories():
     """All that belongs to the private one has `secret` in it."""
     for repo, word, pr in [("o/open", "known", 1), ("secret/secret", "secret", 2)]:
         with History(history_file(Settings.load(), repo)) as history:
-            CI(history, repo).run(job(word, failing={word: word}), workflow=word)
+            CI(history, repo).run(job(word, failing={word: word}, runner=word), workflow=word)
             history.save_report(report(pr=pr, title=word))
 
 
@@ -57,6 +60,30 @@ def test_a_public_repository_shows_nothing_of_another_not_even_that_it_exists(se
     private, missing = get(f"{site}/ci/secret/secret/"), get(f"{site}/ci/no/such/")
     assert (private.status_code, private.text) == (missing.status_code, missing.text)
     assert private.status_code == get(f"{site}/ci/").status_code == (401 if password else 404)
+
+
+@pytest.mark.parametrize("password", [None, PASSWORD])
+def test_searches_and_the_pages_of_tests_causes_and_runners_follow_the_same_rules(serve, password):
+    describe("o/open", PUBLIC)
+    site = serve(password)
+    for subject in ("test", "cause", "runner"):
+        assert get(f"{site}/ci/o/open/{page_of(subject, 'known')}").status_code == 200
+        assert get(f"{site}/ci/o/open/{page_of(subject, 'secret')}").status_code == 404
+    assert "Error: secret" not in get(f"{site}/ci/o/open/search.html?q=secret").text
+    refusal = get(f"{site}/ci/no/such/")
+    for page in ["search.html?q=secret", *(page_of(each, "secret") for each in ("test", "cause", "runner"))]:
+        answer = get(url := f"{site}/ci/secret/secret/{page}")
+        assert (answer.status_code, answer.text) == (refusal.status_code, refusal.text)
+        assert ("Error: secret" in get(url, auth=KEY).text) == bool(password)
+
+
+def test_a_search_that_is_too_long_is_refused_and_odd_bytes_are_text(serve):
+    page = f"{serve(PASSWORD)}/ci/o/open/search.html"
+    answer = get(page, params={"q": "x" * 501}, auth=KEY)
+    assert answer.status_code == 400 and "500 characters at most" in answer.text
+    for typed in ["%ff%fe", "a%00b", "%25", "%27", "9" * 30]:
+        answer = get(f"{page}?q={typed}", auth=KEY)
+        assert answer.status_code == 200 and 'class="found"' not in answer.text
 
 
 def test_a_repository_that_stops_being_public_is_closed_at_once(serve):

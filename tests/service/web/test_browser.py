@@ -7,11 +7,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from amdbot.config import Settings
-from amdbot.demo.history import write_example_site
 from amdbot.history import History, history_file
+from amdbot.service.http.web.addresses import page_of
 from tests.history.seeding import SITE
 from tests.render.reports import full_report, marks_of
-from tests.service.web.hostile import ATTACK, record_hostile
+from tests.service.web.hostile import ATTACK, hostile, record_hostile
+from tests.service.web.reading import kind_of
 
 CHROMIUM = shutil.which("chromium")
 PHONE = {"width": 360, "height": 740}
@@ -35,6 +36,10 @@ CONTRAST = """() => {
         .map(e => light(getComputedStyle(e).color) / light(behind(e))).map(r => Math.max(r, 1 / r)));
 }"""
 
+# What is tapped and is no word in a sentence must be 24 pixels each way, as WCAG asks.
+SMALL_TARGETS = """() => [...document.querySelectorAll("input, button, summary, nav a, .grid td a, thead a")]
+    .filter(e => e.checkVisibility() && Math.min(e.offsetWidth, e.offsetHeight) < 24).map(e => e.outerHTML)"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -43,7 +48,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-def crawl(browser, first, **options):
+def crawl(browser, first, *, each_kind=99, **options):
     """Follows the site's own links. No page may ask for anything but itself, or make Chromium complain."""
     with browser.new_context(viewport=PHONE, **options) as context:
         page, requests, complaints = context.new_page(), [], []
@@ -55,14 +60,16 @@ def crawl(browser, first, **options):
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], url
             yield url.rpartition("/")[2], page
             links = page.eval_on_selector_all("a[href$='.html']", "links => links.map(a => a.href)")
-            found += [link for link in dict.fromkeys(links) if link not in found]
+            for link in links:
+                if link not in found and sum(kind_of(link) == kind_of(other) for other in found) < each_kind:
+                    found.append(link)
         assert set(requests) == set(found) and not complaints
 
 
 def test_hostile_names_stay_text_on_every_served_page(browser, serve):
     with History(history_file(Settings.load(), "o/r")) as history:
         record_hostile(history)
-    first, texts = f"{serve('password')}/ci/o/r/index.html", {}
+    first, texts = f"{serve('password')}/ci/o/r/search.html", {}
     for name, page in crawl(browser, first, http_credentials={"username": "x", "password": "password"}):
         # The policy would stop a script anyway, so what counts is that no such element came to be.
         assert page.locator("script, img, [onerror]").count() == 0 and page.evaluate("window.hacked") is None
@@ -76,7 +83,7 @@ def test_hostile_names_stay_text_on_every_served_page(browser, serve):
             *in_grid, "the-test", "the-summary", "the-error", "the-title", "the-commit", "the-author",
             "the-reason", "old-image", "new-image", "no-log", "the-runner",
         ],
-        "grid.html": in_grid,
+        "grid.html": [*in_grid, "the-test", "the-error"],
         "platform-1.html": in_grid,
         "flaky.html": ["the-flake"],
         "runners.html": ["the-runner", "the-summary"],
@@ -86,14 +93,22 @@ def test_hostile_names_stay_text_on_every_served_page(browser, serve):
         "prs.html": ["the-title"],
         f"pr-{full_report().pr}.html": set(marks_of(full_report)) - {"the-workflow"},
     }  # fmt: skip
+    in_results = ["the-test", "the-error", "the-job"]
+    expected |= {
+        page_of("test", hostile("the-test")): [*in_results, "the-summary", "the-figure", "the-runner"],
+        page_of("cause", "fp"): [*in_results, "the-summary", "the-runner", "the-commit", "the-title"],
+        page_of("runner", hostile("the-runner")): ["the-runner", "the-test", "the-error"],
+        "search.html": [*in_results, "the-title", "the-summary", "the-runner"],
+    }
     for name, marks in expected.items():
         assert [mark for mark in marks if mark + ATTACK not in texts[name]] == [], name
 
 
-def test_the_example_is_labelled_and_readable_in_light_and_dark_on_a_phone(browser, tmp_path):
-    first, seen = write_example_site(tmp_path / "site", [full_report()]), set()
-    for name, page in crawl(browser, first.as_uri()):
-        seen.add(name)
+def test_the_example_is_labelled_and_readable_in_light_and_dark_on_a_phone(browser, example_site):
+    seen = set()
+    for name, page in crawl(browser, (example_site / "search.html").as_uri(), each_kind=1):
+        seen.add(kind_of(name))
+        assert page.evaluate(SMALL_TARGETS) == [], name
         assert "made up" in page.inner_text(".example")
         backgrounds = set()
         for scheme in ("light", "dark"):
@@ -106,4 +121,48 @@ def test_the_example_is_labelled_and_readable_in_light_and_dark_on_a_phone(brows
             threshold = plot.locator(".threshold").bounding_box()["y"]
             assert plot.locator("circle").first.bounding_box()["y"] < threshold
             assert plot.locator("circle.failed").last.bounding_box()["y"] > threshold
-    assert seen == {file.name for file in first.parent.iterdir()}
+    assert seen == {kind_of(file.name) for file in example_site.iterdir()}
+
+
+def search(page, typed):
+    page.fill("input", typed)
+    with page.expect_navigation():
+        page.press("input", "Enter")
+    assert page.input_value("input") == typed
+    return page.locator(".found li:visible").all_inner_texts()
+
+
+def test_the_search_box_of_exported_files_works_with_no_server(browser, example_site):
+    with browser.new_context(viewport=PHONE) as context:
+        page = context.new_page()
+        page.goto((example_site / "flaky.html").as_uri())
+        [found] = search(page, "BOUNDS indexerror")
+        assert "out of bounds" in found
+        [found] = search(page, "https://github.example/example/sglang/pull/499/files")
+        assert "Free evicted pages" in found
+        assert search(page, "<img src=x>") == [] and page.is_visible("#nothing")
+
+
+def test_the_search_box_of_a_server_leads_to_an_error_s_page(browser, serve):
+    with History(history_file(Settings.load(), "o/r")) as history:
+        record_hostile(history)
+    with browser.new_context(viewport=PHONE, http_credentials={"username": "", "password": "p"}) as context:
+        page = context.new_page()
+        page.goto(f"{serve('p')}/ci/o/r/")
+        assert len(search(page, f"the-error{ATTACK}")) == 1 and page.locator("script, img").count() == 0
+        page.click(".found a")
+        assert page.url.endswith(page_of("cause", "fp"))
+
+
+def test_on_a_phone_a_tap_opens_an_excerpt_and_the_grid_s_names_stay_in_view(browser, example_site):
+    with browser.new_context(viewport=PHONE, has_touch=True) as context:
+        page = context.new_page()
+        page.goto(report := (example_site / "pr-1.html").as_uri())
+        assert page.locator("summary a").count() == 0 and not page.locator(".log").first.is_visible()
+        page.get_by_text("Excerpt of the log").first.tap()
+        assert page.url == report and page.locator(".log").first.is_visible()
+        page.goto((example_site / "grid.html").as_uri())
+        assert page.eval_on_selector(".scroll", "card => (card.scrollLeft = 9999, card.scrollLeft)") > 0
+        for text in ("TestKVCache::test_evict", "IndexError: index 16"):
+            box = page.get_by_text(text).bounding_box()
+            assert 0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"]

@@ -6,29 +6,23 @@ import pytest
 
 from amdbot.demo.history import record_example
 from amdbot.errors import AmdbotError
-from amdbot.history import History, health_of
+from amdbot.history import health_of
 from amdbot.service.http.web import write_site
 from amdbot.service.http.web.site import PER_PAGE
 from tests.history.seeding import CI, job
 from tests.render.reports import report
 
 
-@pytest.fixture
-def history(tmp_path):
-    with History(tmp_path / "history.db") as opened:
-        yield opened
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_what_the_example_plants_is_found_whatever_chance_adds(history, seed):
     record_example(history, seed)
     with health_of(history) as health:
-        broken = "test/test_kv_cache.py::TestKVCache::test_evict"
-        flaky = "test/test_disaggregation.py::TestTransfer::test_reconnect"
+        broken = "test/registered/core/test_kv_cache.py::TestKVCache::test_evict"
+        flaky = "test/registered/prefill_only/test_reward_models.py"
         [planted] = [found for found in health.breaks if found.tests == [broken]]
         assert planted.ranking.suspects[0].commit.title == "Free evicted pages in one batch"
         assert any(found.image_change for found in health.breaks)
-        assert {flake.test for flake in health.flakes()} == {flaky, "test/test_lora.py"}
+        assert {flake.test for flake in health.flakes()} == {flaky, "test/registered/lora/test_lora.py"}
         assert [runner.name for runner in health.runners if runner.sick] == ["mi325-runner-3"]
 
 
@@ -65,5 +59,5 @@ def test_someone_elses_page_is_not_overwritten(history, tmp_path):
 
 
 def test_an_export_needs_no_web_server():
-    check = "import sys, amdbot.demo.history; sys.exit(bool({'fastapi', 'dbos'} & set(sys.modules)))"
+    check = "import sys, amdbot.demo.web; sys.exit(bool({'fastapi', 'dbos'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

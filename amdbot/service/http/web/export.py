@@ -15,7 +15,7 @@ def write_site(history: History, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         ours = {file for file in folder.glob("*.html") if _is_ours(file)}
         with health_of(history) as health:
-            site = Site(health)
+            site = Site(health, exported=True)
             files = {folder / name for name in site.names()}
             if taken := sorted(file for file in files - ours if file.exists()):
                 raise AmdbotError(f"{taken[0]} is not a page that amdbot wrote. Choose another folder")

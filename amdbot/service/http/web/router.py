@@ -13,8 +13,8 @@ from pydantic import SecretStr
 from amdbot.config import FromEnvironment, Settings, load_profile
 from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of, history_file, recorded_repositories
-from amdbot.service.http.web.markup import content_security_policy, render
-from amdbot.service.http.web.site import Site
+from amdbot.service.http.web.markup import headers, render
+from amdbot.service.http.web.site import NO_SUCH_PAGE, Site
 
 HOW_TO_OPEN = "Set AMDBOT_WEB_PASSWORD to open all the pages, or bot.public in a profile for one repository's"
 
@@ -71,14 +71,14 @@ class _Pages:
         if not (self._has_password(request) or (known and self._is_public(repo))):
             return self._refusal()
         if not known:
-            return _message(404, "There is no such page.")
+            return _message(404, NO_SUCH_PAGE)
         try:
             with History(history_file(self._settings, repo)) as history, health_of(history) as health:
-                html = Site(health).page(page)
+                status, html = Site(health).answer(page, request.query_params.get("q", ""))
         except AmdbotError as error:
             _log.error("%s", error)
             return _message(503, "This repository's history cannot be read. The service's log says why.")
-        return _html(html) if html else _message(404, "There is no such page.")
+        return _html(html, status)
 
     def _is_public(self, repo: str) -> bool:
         try:
@@ -116,9 +116,4 @@ def _message(status: int, text: str) -> Response:
 
 
 def _html(html: str, status: int = 200) -> Response:
-    headers = {
-        "Content-Security-Policy": f"{content_security_policy()}; frame-ancestors 'none'",
-        "X-Content-Type-Options": "nosniff",
-        "Cache-Control": "no-store",
-    }
-    return HTMLResponse(html, status, headers)
+    return HTMLResponse(html, status, headers())
