@@ -23,7 +23,7 @@ from amdbot.model import (
     TestId,
     TestResult,
 )
-from amdbot.monitor.suspects import first_failure
+from amdbot.pipeline.rankings import first_failure
 from amdbot.pipeline.suspects import ranker
 
 LABEL = (

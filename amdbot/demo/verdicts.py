@@ -171,5 +171,7 @@ class ExampleVerdicts:
 def _row(finding: _Finding) -> Row:
     (job, failure, kind), (related, text) = finding, REASONS[finding.kind]
     reason = Reason(kind=kind, text=text, points="at_pr" if related == "likely" else "away")
-    judged = JudgedFailure(**dict(failure) | {"url": job.url}, related=related, reasons=[reason])
+    judged = JudgedFailure.model_validate(
+        dict(failure) | {"url": job.url, "related": related, "reasons": [reason]}
+    )
     return Row(related=related, jobs=[JobLink(id=job.id, name=job.name, url=job.url)], failure=judged)

@@ -54,4 +54,7 @@ def test_the_pages_lead_to_the_logs_commits_comparisons_and_prs_that_github_has(
     assert {pull.url, held.url, red.url} <= outside(pages["pr-7.html"])
     assert {cause, page_of("test", TEST)} <= pages["pr-7.html"].own_links
     assert outside(pages["prs.html"]) == {f"{repo.url}/commit/{held.run.sha}"}
-    assert set().union(*map(outside, pages.values())) == logs | commits | range_ | {pull.url}
+    assert set().union(*map(outside, pages.values())) == logs | commits | range_ | {
+        pull.url,
+        f"{pull.url}/files",
+    }

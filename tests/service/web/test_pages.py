@@ -103,7 +103,9 @@ def test_a_test_s_page_has_its_errors_results_and_links_on_main_and_on_prs(ci):
     assert {page_of("cause", "fp"), page_of("runner", "gpu-1"), "pr-7.html"} <= page.own_links
     assert page.link("abc") == f"{SITE}/commit/abc"
     untriaged = read(ci.history, "pr-7.html")
-    assert "amdbot triage --pr 7 --repo o/r" in untriaged.text and untriaged.link("GitHub") == f"{SITE}/pull/7"
+    assert (
+        "amdbot triage --pr 7 --repo o/r" in untriaged.text and untriaged.link("GitHub") == f"{SITE}/pull/7"
+    )
 
 
 def test_flaky_shows_the_commonest_error_and_leads_to_a_failure_that_only_prs_had(ci):
