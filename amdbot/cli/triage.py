@@ -50,6 +50,7 @@ def triage(
     profile: output.ProfileChoice = None,
     as_json: output.AsJson = False,
     as_markdown: output.AsMarkdown = False,
+    brief: output.Brief = False,
     job: output.OneJob = None,
     verbose: output.Verbose = False,
     llm: output.Llm = None,
@@ -64,7 +65,7 @@ def triage(
     from amdbot.pipeline.result import advisor_prompts, with_opinions
     from amdbot.providers.github import open_target
 
-    view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose, job=job)
+    view = output.View(as_json=as_json, as_markdown=as_markdown, brief=brief, verbose=verbose, job=job)
     mistakes = {
         "--snapshot is offline: leave out the target, --repo, --pr, --post and --watch": (
             snapshot and (target or repo or pr or post or watch)

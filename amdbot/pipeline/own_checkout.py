@@ -18,7 +18,7 @@ def with_checkout(report: Report, target: Target) -> Report:
 
 def is_push_unseen(target: Target, sha: str) -> bool:
     """The checkout has pushed past this commit, or over it, and the host may not show that yet."""
-    if target.local is None or target.local.pushed in (None, sha):
+    if target.sha or target.local is None or target.local.pushed in (None, sha):
         return False
     return bool(Checkout(target.local.folder).count(sha, target.local.pushed or ""))
 

@@ -19,7 +19,7 @@ _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 class RemoteBranch(NamedTuple):
     remote: str
-    """A remote's name or address. It is empty if git knows of none."""
+    """A remote's name, or an address."""
     name: str
 
 
@@ -58,6 +58,9 @@ class Checkout:
         ref = self._git("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
+    def has_branch(self, name: str) -> bool:
+        return self._git("show-ref", "--verify", f"refs/heads/{name}") is not None
+
     def commit(self, revision: str) -> str | None:
         return self._git("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
@@ -81,7 +84,7 @@ class Checkout:
         is_remote = remote not in ("", ".") and merge.startswith("refs/heads/")
         return RemoteBranch(remote, merge.removeprefix("refs/heads/")) if is_remote else None
 
-    def pushed_to(self, branch: str) -> RemoteBranch:
+    def pushed_to(self, branch: str) -> RemoteBranch | None:
         """Where `git push` sends it. If that is not set, or is its starting point: where it has been sent."""
         tracked = self.tracked(branch)
         by_git = self._git("rev-parse", "--symbolic-full-name", f"{branch}@{{push}}") or ""
@@ -96,7 +99,7 @@ class Checkout:
         for each in (RemoteBranch(remote, branch) for remote in self.remotes):
             if (tip := self.fetched_tip(each)) and self.count(f"refs/heads/{branch}", tip) == 0:
                 return each
-        return RemoteBranch("origin" if "origin" in self.remotes else "", branch)
+        return None
 
     def count(self, since: str, until: str) -> int | None:
         """The commits that only `until` has. None if either is not here."""

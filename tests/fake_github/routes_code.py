@@ -26,11 +26,14 @@ def repository(request):
 @route("GET ~/pulls", "pull_requests:read")
 def pulls(request):
     state, head = request.query.get("state", "open"), request.query.get("head")
+    owner, _, branch = (head or "").partition(":")
     found = [
         pull
         for pull in reversed(request.repo.pulls)
         if state in ("all", pull.state)
-        and head in (None, f"{pull.head_repo.partition('/')[0]}:{pull.branch}")
+        and (
+            head is None or (owner.lower(), branch) == (pull.head_repo.partition("/")[0].lower(), pull.branch)
+        )
     ]
     return request.page(found, payloads.simple_pull, "PullRequestSimple")
 

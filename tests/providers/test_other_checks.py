@@ -69,3 +69,13 @@ def test_statuses_that_cannot_be_read_are_not_taken_for_none(fake_github, pull, 
     fake_github.fail("/status$", 503, times=None)
     report = api.triage(pull.url)
     assert report.verdict == "incomplete" and "statuses" in report.failed_reads[0]
+
+
+@pytest.mark.parametrize(("permission", "kind"), [("statuses", "statuses"), ("checks", "check runs")])
+def test_results_that_the_token_may_not_read_are_never_green(fake_github, pull, permission, kind):
+    del fake_github.accounts.tokens[fake_github.token].permissions[permission]
+    report = api.triage(pull.url)
+    assert (report.verdict, report.failed_reads) == ("incomplete", [])
+    assert f"the token may not read the commit's {kind}" in report.summary.completeness
+    assert (report.next_step.kind, report.next_step.url) == ("inspect", pull.url)
+    assert report.unjudged == ["commit statuses"] * (kind == "statuses")

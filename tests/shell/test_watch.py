@@ -72,7 +72,7 @@ def test_a_quiet_poll_is_free_and_a_pass_is_no_reason_to_triage(watch, fake_gith
 
     watch(pull.url, changes=[None, mark, mark, passes(first), mark, passes(last)])
     (used, asked, triaged), (used_then, asked_then, _), (_, _, triaged_then) = marks
-    assert (used_then - used, asked_then - asked, triaged_then - triaged) == (0, 4, 0)
+    assert (used_then - used, asked_then - asked, triaged, triaged_then) == (0, 4, 1, 1)
 
 
 def test_a_failure_is_seen_by_a_token_that_may_not_read_checks(watch, fake_github, pull):

@@ -6,7 +6,7 @@ It reads no log, diff or history. Its requests are conditional, so a quiet poll 
 from contextlib import suppress
 from dataclasses import dataclass
 
-from amdbot.model import BRANCH_EVENTS, RED_STATES, Id, JobState, Snapshot
+from amdbot.model import BRANCH_EVENTS, RED_STATES, Id, JobState, PullRequest, Snapshot
 from amdbot.pipeline.watch.waits import is_only_checks
 from amdbot.prose import count
 from amdbot.providers import Providers, Refused, Target, Temporary
@@ -26,6 +26,17 @@ class Poll:
     """Each run's attempt and conclusion."""
     results: dict[tuple[Id, str], JobState]
     """Of each job and check, by its run or service and its name."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Poll":
+        """What a poll would have given then. Where it would not, that costs one triage too many."""
+        ends = {run.id: (run.attempt, run.conclusion) for run in snapshot.runs if not is_only_checks(run)}
+        results = {
+            (run.workflow if is_only_checks(run) else run.id, job.name): job.state
+            for run in snapshot.runs
+            for job in run.jobs
+        }
+        return cls(snapshot.sha or "", _state_of(snapshot.pr), ends, results)
 
     @property
     def is_going(self) -> bool:
@@ -79,4 +90,8 @@ def poll(providers: Providers, target: Target, last: Snapshot) -> Poll:
                 (runs[run.id],) = ci.with_jobs([ci.get_run(run.id)], lambda _: False)
                 results |= {(run.id, job.name): job.state for job in runs[run.id].jobs}
     ends = {run.id: (run.attempt, run.conclusion) for run in runs.values()}
-    return Poll(sha, pull and (pull.number, pull.open, pull.has_conflicts), ends, results)
+    return Poll(sha, _state_of(pull), ends, results)
+
+
+def _state_of(pull: PullRequest | None) -> tuple[int, bool, bool] | None:
+    return (pull.number, pull.open, pull.has_conflicts) if pull else None

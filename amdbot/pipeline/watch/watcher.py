@@ -81,16 +81,18 @@ class Watcher:
             self._still += self._pause()
 
     def _step(self) -> Triage:
-        triage = self._triage
-        if triage is None or self._wait is None:
+        triage, wait = self._triage, self._wait
+        if triage is None or wait is None or self._has_new_pull():
+            self._seen = None
             return self._triage_anew()
-        self._follow_new_pull(triage)
-        seen, now = self._seen, poll(self._providers, self._target, triage.evidence.snapshot)
-        if seen and now != seen:
-            self._still, self._is_current = timedelta(), False
-        # Anything may have happened between the first triage and the first poll.
-        is_due = seen is None or now.has_news(seen, triage.evidence.snapshot) or self._wait.look_again
-        if is_due or (self._still >= self._wait.longest and not self._is_current):
+        last = triage.evidence.snapshot
+        seen, now = self._seen or Poll.of(last), poll(self._providers, self._target, last)
+        if now != seen:
+            self._is_current = False
+            if self._seen:
+                self._still = timedelta()
+        is_last_look = self._still >= wait.longest and not self._is_current
+        if now.has_news(seen, last) or wait.look_again or is_last_look:
             triage = self._triage_anew()
         self._seen = now
         self._listener.progress(f"Watching {now.sha[:7]}: {now.tally}")
@@ -105,15 +107,16 @@ class Watcher:
         self._triage, self._is_current = _unless_greener(new, old), True
         return self._triage
 
-    def _follow_new_pull(self, triage: Triage) -> None:
-        """A PR that is opened for the branch takes its place."""
-        forge, branch = self._providers.forge, self._target.branch
-        if branch and not self._target.sha:
-            for pull in forge.pulls_of_branch(forge.repo.partition("/")[0], branch):
+    def _has_new_pull(self) -> bool:
+        """A PR that has been opened for the branch becomes the target."""
+        forge, target = self._providers.forge, self._target
+        if target.branch and not target.sha:
+            for pull in forge.pulls_of_branch(forge.repo.partition("/")[0], target.branch):
                 if pull.open:
-                    self._target, self._seen = replace(self._target, branch=None, pr=pull.number), None
-                    self._say(f"{code(branch)} now has pull request {pull.number}.")
-                    return
+                    self._target, self._wait = replace(target, branch=None, pr=pull.number), None
+                    self._say(f"{code(target.branch)} now has pull request {pull.number}.")
+                    return True
+        return False
 
     def _tell(self, triage: Triage, wait: Wait) -> None:
         report = triage.report

@@ -56,7 +56,7 @@ class _Resolver:
         self._github, self._asked, self._checkout = github, asked, Checkout(folder)
         self._target = Target(asked.repo)
         self._default = github.default_branch()
-        self._owner = _owner(github.repo)
+        self._owner = _owner(github.web_address()[0])
 
     def resolve(self) -> Target:
         name, pr = self._asked.name, self._asked.pr
@@ -73,11 +73,12 @@ class _Resolver:
     def _named(self, name: str) -> Target:
         owner, colon, branch = name.partition(":")
         if colon:
+            owner = self._owner if owner.lower() == self._owner.lower() else owner
             return self._branch(owner, branch) or self._no_pull(owner, branch)
         # Another project's checkout has branches and commits of its own.
         checkout, project = self._checkout, self._asked.repo.lower().partition("/")[2]
         is_own = any(repo.lower().endswith(f"/{project}") for repo in checkout.remotes.values())
-        is_local = is_own and not _COMPUTED.search(name) and checkout.commit(f"refs/heads/{name}")
+        is_local = is_own and checkout.has_branch(name)
         if name == self._default:
             found = self._tip(name) or self._commit(name, None)
             return replace(found, local=LocalBranch(checkout.folder, name)) if is_local else found
@@ -93,26 +94,34 @@ class _Resolver:
     def _local_branch(self, name: str) -> Target:
         checkout = self._checkout
         pushed, tracked = checkout.pushed_to(name), checkout.tracked(name)
-        local = LocalBranch(checkout.folder, name, checkout.fetched_tip(pushed))
+        local = LocalBranch(checkout.folder, name, pushed and checkout.fetched_tip(pushed))
         if followed := checkout.pull_of(name):
             repo, number = followed
             if repo and not self._is_this(repo):
                 raise _NotFound(f"{code(name)} follows a pull request of {repo}. Add --repo {repo}")
             return replace(self._target, pr=number, local=local)
-        owner = self._owner_of(pushed)
-        found = self._branch(owner, pushed.name)
-        # A branch that merely started from the default branch is not that branch under another name.
-        if not found and tracked and tracked != pushed and not local.pushed:
-            is_a_start = tracked.name == self._default and name != self._default
-            if not (is_a_start and self._owner_of(tracked) == self._owner):
-                found = (self._pull if is_a_start else self._branch)(self._owner_of(tracked), tracked.name)
+        own = pushed or RemoteBranch("origin", name)
+        look_ups = [lambda: self._branch(self._owner_of(own), own.name)]
+        if tracked and tracked != pushed and not local.pushed:
+            # What git is known to do comes before the guess of `origin`.
+            look_ups.insert(bool(pushed), lambda: self._tracked(name, tracked))
+        found = next(filter(None, (look_up() for look_up in look_ups)), None)
         if not found and name == self._default:
             found, local = self._tip(name), local._replace(pushed=None)
-        return replace(found or self._no_pull(owner, pushed.name), local=local)
+        return replace(found or self._no_pull(self._owner_of(own), own.name), local=local)
+
+    def _tracked(self, name: str, tracked: RemoteBranch) -> Target | None:
+        """One that merely started from the default branch is not that branch under another name."""
+        owner, is_renamed = self._owner_of(tracked), tracked.name != name
+        if is_renamed and (owner, tracked.name) == (self._owner, self._default):
+            return None
+        found = self._branch(owner, tracked.name)
+        remark = f"Your local {code(name)} was taken for {code(f'{owner}:{tracked.name}')}, which it tracks."
+        return found and replace(found, remarks=(remark,) * is_renamed + found.remarks)
 
     def _branch(self, owner: str, name: str) -> Target | None:
         """Its PR, else its newest commit if it is a branch of this repository."""
-        return self._pull(owner, name) or (self._tip(name) if owner.lower() == self._owner else None)
+        return self._pull(owner, name) or (self._tip(name) if owner == self._owner else None)
 
     def _pull(self, owner: str, branch: str) -> Target | None:
         """An open one before a closed one, and then the newest."""
@@ -128,7 +137,7 @@ class _Resolver:
     def _is_last(self, closed: PullRequest, owner: str) -> bool:
         """A branch that has moved on, as a release's does, is no longer that of its closed PR."""
         branch = closed.head_branch
-        if owner.lower() != self._owner:
+        if owner != self._owner:
             return branch != self._default or self._asked.name == f"{owner}:{branch}"
         return branch != self._default and self._github.branch_tip(branch) in (None, closed.head_sha)
 
@@ -170,4 +179,4 @@ class _Resolver:
 
 
 def _owner(repo: str) -> str:
-    return repo.partition("/")[0].lower()
+    return repo.partition("/")[0]

@@ -16,15 +16,14 @@ _GRANTS = {
     "statuses": "give the token the permission to read commit statuses",
     "check runs": "use a token that may read Checks: that of `gh auth login` may, and no fine-grained one",
 }
-_ALL_JOBS = "set `BUILDKITE_API_TOKEN` to a token of its organization"
 
 
 def next_step(standing: Standing) -> NextStep:
     steps = (
         _look_at_newer_ci, _fix, _port, _after_closing, _resolve_conflicts, _approve, _pass_gate, _settle,
-        _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _unblock, _await_checks, _look_at_flake,
-        _see_unseen_results, _look_at_earlier_failures,
-        lambda standing: confirm_dropped(standing.evidence.source),
+        _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _see_unlisted_jobs, _unblock, _await_checks,
+        _look_at_flake, _look_at_earlier_failures, lambda standing: confirm_dropped(standing.evidence.source),
+        _see_denied_results, _see_gaps,
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
     text = (
@@ -32,7 +31,7 @@ def next_step(standing: Standing) -> NextStep:
         if _is_on_default_branch(standing.evidence.snapshot)
         else "Nothing for the author to do."
     )
-    return found or _see_gaps(standing) or NextStep(kind="none", text=text)
+    return found or NextStep(kind="none", text=text)
 
 
 def _is_on_default_branch(snapshot: Snapshot) -> bool:
@@ -249,18 +248,21 @@ def _finish_ci(standing: Standing) -> NextStep | None:
     return NextStep(kind="wait", text=f"Ask again once CI has run on this commit.{or_open}")
 
 
-def _see_unseen_results(standing: Standing) -> NextStep | None:
-    """CI has run, and asking again would show no more of it."""
+def _see_unlisted_jobs(standing: Standing) -> NextStep | None:
+    """The build has ended, and asking again would show no more of it."""
+    for run in standing.evidence.snapshot.runs:
+        if run.may_lack_jobs:
+            task = f"See whether the other jobs of {code(run.workflow)} have passed"
+            text = f"{task}. To judge them, set `BUILDKITE_API_TOKEN` to a token of its organization."
+            return NextStep(kind="inspect", text=text, url=run.url)
+    return None
+
+
+def _see_denied_results(standing: Standing) -> NextStep | None:
     snapshot = standing.evidence.snapshot
     for kind in snapshot.denied:
         text = f"See on GitHub whether the commit's {kind} have passed. To judge them, {_GRANTS[kind]}."
         return NextStep(kind="inspect", text=text, url=snapshot.page)
-    for run in snapshot.runs:
-        if run.may_lack_jobs:
-            text = (
-                f"See whether the other jobs of {code(run.workflow)} have passed. To judge them, {_ALL_JOBS}."
-            )
-            return NextStep(kind="inspect", text=text, url=run.url)
     return None
 
 

@@ -142,6 +142,17 @@ def test_without_a_token_a_job_with_no_status_is_not_overlooked(
     assert (report.verdict, verdicts(report)["clock"]) == (verdict, "unlikely")
     assert is_listed or "more jobs" in report.summary.completeness
     assert report.next_step.kind not in ("none", "merge")
+    assert is_listed or (report.next_step.kind, report.next_step.url) == ("inspect", build.url)
+
+
+def test_a_build_that_may_have_more_jobs_is_not_said_to_be_still_to_run(
+    fake_buildkite, pipeline, pull, no_token
+):
+    pipeline.public = False
+    pipeline.build(pull).job("Unit", log=PASSES)
+    del pull.repo.statuses[pull.head_sha, "buildkite/ci/pr"]
+    report = api.triage(pull.url)
+    assert report.verdict == "incomplete" and "other jobs of `buildkite/ci`" in report.next_step.text
 
 
 def test_without_a_token_a_soft_failure_shows_behind_its_green_status(pipeline, pull, no_token):
