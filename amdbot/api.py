@@ -9,6 +9,7 @@ from amdbot.errors import AmdbotError
 from amdbot.model import Report
 from amdbot.pipeline import posting, record, snapshots
 from amdbot.pipeline.local import LocalChange, gather_logs
+from amdbot.pipeline.nightly import Nightly
 from amdbot.pipeline.own_checkout import with_checkout
 from amdbot.pipeline.remote import gather_target
 from amdbot.providers.github import open_target
@@ -57,6 +58,13 @@ def explain(
     job: str | None = None,
     workflow: str | None = None,
     profile: File | None = None,
+    record: bool = False,
+    repo: str | None = None,
+    date: str | None = None,
+    commit: str | None = None,
+    platform: str | None = None,
+    url: str | None = None,
+    exit_code: int | None = None,
 ) -> Report:
     """As `amdbot explain`."""
     if not logs:
@@ -64,15 +72,19 @@ def explain(
     if isinstance(changed, str) or isinstance(base_logs, str | PathLike):
         raise AmdbotError("`changed` and `base_logs` take a list of paths, not one path")
     change = LocalChange(Path(git) if git else None, base, head, Path(diff) if diff else None, list(changed))
-    return gather_logs(
-        [fspath(log) for log in logs],
-        change,
-        _chosen(profile),
-        Settings.load(),
-        base_logs=[fspath(log) for log in base_logs],
-        job=job,
-        workflow=workflow,
-    ).report
+    paths, chosen, settings = [fspath(log) for log in logs], _chosen(profile), Settings.load()
+    if not record and any(each is not None for each in (repo, date, commit, platform, url, exit_code)):
+        raise AmdbotError("`repo`, `date`, `commit`, `platform`, `url` and `exit_code` need `record=True`")
+    nightly = (
+        Nightly(repo, date, commit, platform, url, exit_code, workflow, job, change.git) if record else None
+    )
+    if nightly:
+        change, chosen = nightly.change_to_judge(change), chosen or nightly.profile()
+    bases = [fspath(log) for log in base_logs]
+    result = gather_logs(paths, change, chosen, settings, base_logs=bases, job=job, workflow=workflow)
+    if nightly:
+        nightly.record(result, paths, settings)
+    return result.report
 
 
 def _chosen(profile: File | None) -> Profile | None:
