@@ -1,8 +1,10 @@
 import signal
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
+from amdbot.cli import output
 from amdbot.errors import AmdbotError
 
 app = typer.Typer()
@@ -13,30 +15,30 @@ def demo(
     as_json: Annotated[bool, typer.Option("--json", help="Print the reports as a JSON array.")] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print them as PR comments.")] = False,
     web: Annotated[bool, typer.Option("--web", help="Serve the web pages, on example history.")] = False,
+    job: output.OneJob = None,
+    verbose: output.Verbose = False,
 ) -> None:
     """Triage two example PRs. Needs no token and no network, and stores nothing."""
-    from amdbot import render
     from amdbot.demo import EXAMPLE_NAMES, example_report
+    from amdbot.render.one_job import find_job
 
     if as_json + as_markdown + web > 1:
         raise AmdbotError("Choose one of --json, --markdown and --web")
+    if web and job is not None:
+        raise AmdbotError("--web shows every job: leave out --job")
+    view = output.View(as_json=as_json, as_markdown=as_markdown, verbose=verbose)
     reports = [example_report(name) for name in EXAMPLE_NAMES]
-    if as_json:
-        print("[\n" + ",\n".join(map(render.as_json, reports)) + "\n]")
-    elif as_markdown:
-        print("\n---\n\n".join(map(render.markdown, reports)), end="")
-    elif web:
+    if web:
         from amdbot.demo.web import serve
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its folder is removed.
         serve(reports)
+        return
+    if job is not None:
+        found = find_job(job, [each for report in reports for each in report.jobs])
+        view, reports = replace(view, job=str(found.id)), [each for each in reports if found in each.jobs]
+    texts = [output.rendered(report, view).rstrip() + "\n" for report in reports]
+    if as_json:
+        output.write("[\n" + ",\n".join(map(str.rstrip, texts)) + "\n]\n", view)
     else:
-        from rich.console import Console
-
-        from amdbot.render.terminal import show
-
-        console = Console()
-        for number, report in enumerate(reports, 1):
-            console.rule(f"Example {number} of {len(reports)}")
-            show(report, console)
-            console.print()
+        output.write(f"\n{'---' if as_markdown else '─' * 60}\n\n".join(texts), view)

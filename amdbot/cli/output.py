@@ -104,7 +104,7 @@ def rendered(report: "Report", view: View) -> str:
 
     console = Console()
     with console.capture() as captured:
-        show(narrowed(report, job) if job else report, console)
+        show(report, console, verbose=view.verbose, job=job)
     return captured.get()
 
 

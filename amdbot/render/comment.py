@@ -31,8 +31,11 @@ class Selection:
 
     sections: list[Section]
     extras: bool
-    """Coverage, portability, smoke results, notes and the lists of jobs."""
+    """The tests' names, coverage, portability, smoke results and the lists of jobs."""
     excerpts: list[Row]
+    """Of the rows that need a human, the worst first."""
+    tests: list[str]
+    """The failed tests' whole names, the worst row's first. None if each is above an excerpt."""
     left_out: list[str]
 
 
@@ -43,14 +46,13 @@ def markdown(report: Report) -> str:
     folded = {id(row) for group in report.groups for row in _section(group, group.rows).folded}
     rows.sort(key=lambda row: (order.index(row.related), id(row) in folded, not row.required))
     page = template("comment/report.md.j2")
-    return _fit(
-        lambda parts: page.generate(report=report, shown=_select(report, rows, parts)), 2 * len(rows) + 1
-    )
+    parts = len(rows) + 1 + sum(map(wording.needs_a_human, rows))
+    return _fit(lambda kept: page.generate(report=report, shown=_select(report, rows, kept)), parts)
 
 
 def job_markdown(report: Report, job: JobReport) -> str:
     """One job with all its failures, reasons and excerpts unfolded, within the same limit."""
-    rows = wording.rows_of(job)
+    rows = wording.rows_of(job, report)
     roots = [other for other in report.jobs if other.id in job.folded_under]
     page = template("comment/job.md.j2")
     return _fit(
@@ -86,24 +88,23 @@ def _fit(generate: Callable[[int], Iterator[str]], parts: int) -> str:
 
 
 def _select(report: Report, ranked: list[Row], parts: int) -> Selection:
-    """The first `parts` of: the red rows, the extras as one, the other rows, and each row's excerpt."""
+    """The first `parts` of: the red rows, the extras as one, the other rows, and each excerpt."""
     extras = parts > sum(row.related == "likely" for row in ranked)
     rows = ranked[: parts - extras]
-    excerpts = ranked[: parts - extras - len(rows)]
+    wanted = list(filter(wording.needs_a_human, ranked))
+    excerpts = wanted[: parts - extras - len(rows)]
     kept = set(map(id, rows))
     sections = [_section(group, [row for row in group.rows if id(row) in kept]) for group in report.groups]
+    tests = list(dict.fromkeys(test for row in ranked if row.failure for test in row.failure.tests))
+    if set(tests) <= {test for row in excerpts if row.failure for test in row.failure.tests[:1]}:
+        tests = []
 
     left_out = [wording.colours(ranked[len(rows) :])] if len(rows) < len(ranked) else []
-    if lost := sum(row.failure is not None for row in ranked[len(excerpts) :]):
-        left_out.append(count(lost, "excerpt"))
+    if len(excerpts) < len(wanted):
+        left_out.append(count(len(wanted) - len(excerpts), "excerpt"))
     if not extras:
-        left_out.append("any coverage, portability findings, smoke results and notes")
-    return Selection(
-        [section for section in sections if section.rows],
-        extras,
-        [row for row in excerpts if row.failure],
-        left_out,
-    )
+        left_out.append("any coverage, portability findings and smoke results")
+    return Selection([section for section in sections if section.rows], extras, excerpts, tests, left_out)
 
 
 def _section(group: Group, rows: list[Row]) -> Section:

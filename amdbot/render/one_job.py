@@ -1,6 +1,7 @@
 """Finds the job that a user names, and narrows a report to it."""
 
 import re
+from collections import Counter
 
 from amdbot.errors import AmdbotError
 from amdbot.model import JobReport, Report, Row
@@ -69,8 +70,7 @@ def narrowed(report: Report, job: JobReport) -> Report:
 
 
 def _distinct_names(jobs: list[JobReport]) -> list[str]:
-    """Their names, with the workflow's where that tells two apart, or else their ids."""
-    for names in ([job.name for job in jobs], [f"{job.workflow} / {job.name}" for job in jobs]):
-        if len(set(names)) == len(jobs):
-            return names
-    return [str(job.id) for job in jobs]
+    """Each one's name, with its workflow's if that tells it from another, or else its id."""
+    forms = [(job.name, f"{job.workflow} / {job.name}", str(job.id)) for job in jobs]
+    uses = Counter(form for each in forms for form in each)
+    return [next((form for form in each if uses[form] == 1), each[-1]) for each in forms]

@@ -9,6 +9,7 @@ from amdbot.render.text import one_line, pieces, web_address
 
 _LABEL_WIDTH = 10
 _MAX_TEXT = 2000
+_PIPE_WIDTH = 240
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -27,15 +28,21 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self.console = console
 
-    def prose(self, sentence: str, style: str = "") -> Text:
+    def prose(self, sentence: str, style: str = "", limit: int = _MAX_TEXT) -> Text:
         text = Text(style=style)
         coloured = self.console.color_system and not self.console.no_color
-        for part, is_code in pieces(sentence, _MAX_TEXT):
+        for part, is_code in pieces(sentence, limit):
             text.append(f"`{part}`" if is_code and not coloured else part, "cyan" if is_code else None)
         return text
 
     def line(self, text: Text) -> None:
         self.console.print(text, soft_wrap=not self.console.is_terminal)
+
+    def cropped(self, text: Text, indent: int = 0) -> None:
+        """One line, which ends in an ellipsis where the terminal does."""
+        line = Text.assemble(" " * indent, text)
+        line.truncate(self.console.width if self.console.is_terminal else _PIPE_WIDTH, overflow="ellipsis")
+        self.console.print(line, soft_wrap=True)
 
     def heading(self, text: Text) -> None:
         self.console.print()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from amdbot import prose
 from amdbot.model import Failure
 from amdbot.render import escape, shorten, wording
+from amdbot.render.excerpt import numbered
 from amdbot.render.table import table
 from amdbot.render.text import one_line, web_address
 
@@ -40,7 +41,9 @@ def environment() -> "Environment":
         auto_reload=False,
         finalize=finalize,
     )
-    made.globals.update(wording=wording, shorten=shorten, table=table, count=prose.count)
+    made.globals.update(
+        wording=wording, shorten=shorten, table=table, excerpt_lines=numbered, count=prose.count
+    )
     made.filters.update(
         code=escape.code,
         prose=escape.prose,
@@ -61,8 +64,9 @@ def page_text(value: object) -> object:
     return one_line(value, MAX_PAGE_TEXT) if type(value) is str else value
 
 
-def _excerpt(failure: Failure) -> str:
-    lines = wording.excerpt(failure)
+def _excerpt(failure: Failure, most: int = 40, width: int = escape.MAX_LINE) -> str:
+    """The lines around the headline are cut to `width`."""
     return escape.fence(
-        f"{'>' if is_headline else ' '} {number}  {text}" for number, text, is_headline in lines
+        f"> {number}  {text}" if is_headline else one_line(f"  {number}  {text}", width)
+        for number, text, is_headline in numbered(failure, most)
     )

@@ -1,19 +1,18 @@
 """The words that the comment and the terminal share. Sentences are prose, as in `amdbot.prose`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 from datetime import UTC, datetime
 
 from amdbot.model import (
     Coverage,
     Experiment,
-    Failure,
     Group,
     JobLink,
     JobReport,
     JobState,
     JudgedFailure,
-    Line,
+    Kind,
     NextStep,
     Opinion,
     Reason,
@@ -25,6 +24,8 @@ from amdbot.model import (
 )
 from amdbot.model.base_logs import FixedCause
 from amdbot.prose import code, count, listing
+from amdbot.render import shorten
+from amdbot.render.excerpt import numbered as excerpt  # noqa: F401 - the web pages' name for it
 
 ICONS: dict[Related, str] = {"likely": "🔴", "possibly": "🟡", "unknown": "⚪", "unlikely": "🟢"}
 """In order of importance."""
@@ -54,7 +55,13 @@ COVERAGE = {
     "not_run": "⚪ not run",
     "unknown": "⚪ unknown",
 }
-_HOW = {"changed": "changed test", "imports": "imports it", "named": "named after it"}
+_HOW = {
+    "changed": "changed test",
+    "imports": "imports it",
+    "selects": "selects it by name",
+    "named": "named after it",
+    "declared": "is declared to test it",
+}
 _VERDICTS = {
     "pr_caused": ("🔴", "Likely caused by this {}"),
     "needs_review": ("🟡", "Needs a look"),
@@ -90,7 +97,9 @@ def decided(job: str, failure: JudgedFailure) -> str:
 
 
 def heading(report: Report) -> str:
-    return f"{_VERDICTS[report.verdict][0]} {report.summary.fault}"
+    """A report that clears the change but asks for a look, as at a dropped test, is no plain green."""
+    has_a_catch = report.verdict in ("unrelated", "green") and report.next_step.kind == "inspect"
+    return f"{'⚠️' if has_a_catch else _VERDICTS[report.verdict][0]} {report.summary.fault}"
 
 
 def three_lines(report: Report) -> list[tuple[str, str]]:
@@ -156,6 +165,11 @@ def deciding(failure: JudgedFailure) -> list[Reason]:
     return failure.reasons[:1]
 
 
+def why(row: Row) -> str:
+    reasons = deciding(row.failure) if row.failure else []
+    return reasons[0].text if reasons else row.problem or "Nothing to judge with"
+
+
 def with_repeats(rows: list[Row]) -> Iterator[tuple[Row, bool]]:
     """Each row, and whether its reason is the one above: said ten times, it would bury a row that differs."""
     above = None
@@ -168,8 +182,47 @@ def with_repeats(rows: list[Row]) -> Iterator[tuple[Row, bool]]:
 def cause(row: Row) -> str:
     if row.failure is None:
         return row.problem or "Nothing to judge"
-    mark = f" ({row.failure.since_base})" if row.failure.since_base else ""
-    return (row.failure.summary or row.failure.class_.replace("_", " ").capitalize()) + mark
+    return (row.failure.summary or row.failure.class_.replace("_", " ").capitalize()) + _age(row.failure)
+
+
+def cause_and_line(row: Row, limit: int = 120) -> list[str]:
+    """The cause and the error's line. A cause that only quotes the line, or says "it failed", is left out."""
+    if row.failure is None:
+        return [cause(row)]
+    line = code(shorten.error(row.failure.headline.text, limit))
+    if row.failure.class_ in ("test_failure", "unknown") or row.failure.summary.startswith("`"):
+        return [line + _age(row.failure)]
+    return [cause(row), line]
+
+
+def gist(row: Row) -> str:
+    """The failure in a few words. A cause of one word, such as "Crash", needs its line."""
+    first, *line = cause_and_line(row, 60)
+    return f"{first}: {line[0]}" if line and row.failure and " " not in row.failure.summary else first
+
+
+def needs_a_human(row: Row) -> bool:
+    """It has a failure that was not cleared."""
+    return row.failure is not None and row.related != "unlikely"
+
+
+def relatedness(related: Related) -> str:
+    return "not judged" if related == "unknown" else f"{related} related"
+
+
+def warnings(row: Row) -> list[str]:
+    """What must be said of a cleared row, however short it is. Another's evidence is shown anyway."""
+    reasons = row.failure.reasons[1:] if row.failure and row.related == "unlikely" else []
+    hiding = [reason.text for reason in reasons if reason.kind == Kind.HIDES_CHANGE]
+    return [f"May hide the change: {text[0].lower()}{text[1:]}" for text in hiding[:1]]
+
+
+def and_more(items: Sized, shown: int) -> str:
+    return f" and {len(items) - shown} more" if len(items) > shown else ""
+
+
+def _age(failure: JudgedFailure) -> str:
+    return f" ({failure.since_base})" if failure.since_base else ""
 
 
 def fixed(cause: FixedCause) -> str:
@@ -191,7 +244,16 @@ def command_label(step: NextStep) -> str:
 
 
 def relation(entry: Coverage) -> str:
-    return _HOW[entry.how] if entry.how else ""
+    return entry.via or (_HOW[entry.how] if entry.how else "")
+
+
+def coverage_tally(coverage: list[Coverage]) -> str:
+    tests = [entry for entry in coverage if entry.status != "none_found"]
+    passed = sum(entry.status == "passed" for entry in tests)
+    parts = [f"{passed} of {len(tests)} passed"] * bool(tests)
+    if lacking := {entry.path for entry in coverage if entry.status == "none_found"}:
+        parts.append(f"none found for {count(len(lacking), 'file')}")
+    return ", ".join(parts)
 
 
 def tokens(usage: Usage | None) -> str:
@@ -203,10 +265,24 @@ def tokens(usage: Usage | None) -> str:
     )
 
 
-def rows_of(job: JobReport) -> list[Row]:
-    """One job's failures in the shape of a report's rows."""
-    jobs = [JobLink(id=job.id, name=job.name, url=job.url)]
+def other_notes(report: Report) -> list[str]:
+    """Less the failed reads, which are shown as warnings."""
+    return [note for note in report.notes if note not in report.failed_reads]
+
+
+def rows_of(job: JobReport, report: Report) -> list[Row]:
+    """One job's failures in the shape of a report's rows. The first has the jobs that followed from it."""
+
+    def links(jobs: Iterable[JobReport]) -> list[JobLink]:
+        return [JobLink(id=each.id, name=each.name, url=each.url) for each in jobs]
+
+    jobs, after = links([job]), [other for other in report.jobs if job.id in other.folded_under]
+    following = {
+        "cascades": links(other for other in after if not other.rollup),
+        "rollups": links(other for other in after if other.rollup),
+    }
     rows = [Row(related=f.related, jobs=jobs, failure=f, required=job.required) for f in job.failures]
+    rows[:1] = [row.model_copy(update=following) for row in rows[:1]]
     problem = job.problem or (
         "No failure in this log" if job.state == "passed" else f"The job is {job.state}"
     )
@@ -223,26 +299,6 @@ def jobs_without_row(report: Report) -> dict[JobState, list[JobReport]]:
             rest[job.state].append(job)
     states: list[JobState] = ["failed", "cancelled", "pending", "skipped", "unknown"]
     return {state: rest[state] for state in states if state in rest}
-
-
-def excerpt(failure: Failure, most: int = 40) -> list[tuple[str, str, bool]]:
-    """(line number, text, is it the headline) for the lines around the headline, with long gaps marked."""
-    lines = failure.excerpt or [failure.headline]
-    at = next((i for i, line in enumerate(lines) if _is_headline(line, failure)), len(lines) - 1)
-    first = max(0, min(at - most * 2 // 3, len(lines) - most))
-    width = len(str(max(line.line for line in lines)))
-    shown: list[tuple[str, str, bool]] = []
-    previous = 0
-    for line in lines[first : first + most]:
-        if previous and line.line > previous + 2:
-            shown.append(("⋮".rjust(width), "", False))
-        shown.append((str(line.line or "").rjust(width), line.text, _is_headline(line, failure)))
-        previous = line.line
-    return shown
-
-
-def _is_headline(line: Line, failure: Failure) -> bool:
-    return line.line == failure.headline.line if line.line else line == failure.headline
 
 
 def _utc(moment: datetime) -> datetime:

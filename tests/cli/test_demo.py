@@ -25,7 +25,14 @@ def test_json_is_an_array_of_the_reports(amdbot):
 
 
 def test_markdown_is_the_two_comments(amdbot):
-    assert amdbot("demo", "--markdown").stdout.count("> **Example.**") == 2
+    text = amdbot("demo", "--markdown").stdout
+    assert text.count("> **Example.**") == 2 and len(text.encode()) < 12_000
+
+
+def test_one_job_is_shown_in_full_without_its_routine_lines(amdbot):
+    text = amdbot("demo", "--job", "stage-b-test-1-gpu-small-amd (8)").stdout
+    assert "Scheduler watchdog timeout" in text and "Health check failed" in text
+    assert not re.search("Decode batch|200 OK|cuda_fp16", text)
 
 
 def test_two_formats_are_refused(amdbot):

@@ -13,7 +13,7 @@ from amdbot import demo
 from amdbot.demo.job_logs import EXAMPLES
 from amdbot.demo.snapshots import build
 from amdbot.render import as_json, markdown
-from tests.render.browser import CHROMIUM, laid_out
+from tests.render.browser import CHROMIUM, PHONE, laid_out
 
 example_report = cache(demo.example_report)
 KERNEL = "python/sglang/kernels/jit/csrc/elementwise/row_scale.cuh"
@@ -78,7 +78,13 @@ def test_the_tables_fit_a_comments_width():
         overflow = page.eval_on_selector_all(
             "body > table", "all => all.map(t => t.scrollWidth - t.clientWidth)"
         )
+        page.set_viewport_size({"width": PHONE, "height": 800})
+        on_a_phone = page.evaluate("document.documentElement.scrollWidth")
+        reasons_end = page.eval_on_selector_all(
+            "body > table th:nth-child(2)", "all => all.map(th => th.getBoundingClientRect().right)"
+        )
     assert overflow == [0, 0, 0]
+    assert on_a_phone == PHONE and max(reasons_end) <= PHONE
 
 
 @pytest.mark.skipif(not shutil.which("hipcc"), reason="hipcc is not installed")

@@ -1,6 +1,6 @@
 """A comment as a browser lays it out, at the sizes that GitHub uses.
 
-`python -m tests.render.browser PICTURE.png < comment.md` takes its picture.
+`python -m tests.render.browser PICTURE.png [WIDTH] < comment.md` takes its picture.
 """
 
 import shutil
@@ -12,8 +12,9 @@ from playwright.sync_api import sync_playwright
 from tests.render.page import to_html
 
 CHROMIUM = shutil.which("chromium")
+DESKTOP, PHONE = 812, 390
 STYLE = """
-body { margin: 0; width: 780px; padding: 16px; color: #1f2328; background: white; overflow-wrap: break-word;
+body { margin: 0; padding: 16px; color: #1f2328; background: white; overflow-wrap: break-word;
        font: 14px/1.5 "Liberation Sans", Helvetica, Arial, sans-serif; }
 body > :first-child { margin-top: 0 }
 p, ul, blockquote, table, pre, details { margin: 0 0 16px }
@@ -36,15 +37,15 @@ tr:nth-child(2n) { background: #f6f8fa }
 
 
 @contextmanager
-def laid_out(markdown):
+def laid_out(markdown, width=DESKTOP):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(viewport={"width": 812, "height": 200})
+        page = browser.new_page(viewport={"width": width, "height": 200})
         page.set_content(f"<!doctype html><meta charset=utf-8><style>{STYLE}</style>{to_html(markdown)}")
         yield page
         browser.close()
 
 
 if __name__ == "__main__":
-    with laid_out(sys.stdin.read()) as comment:
+    with laid_out(sys.stdin.read(), *map(int, sys.argv[2:])) as comment:
         comment.screenshot(path=sys.argv[1], full_page=True)

@@ -93,7 +93,7 @@ def full_report(untrusted=str, address=lambda path: f"{SITE}/{path}"):
             headline,
         ],
         summary=said("the-summary"),
-        tests=[untrusted("first-test"), untrusted("second-test")],
+        tests=[untrusted("first-test"), untrusted("second-test") + "2"],
         step=untrusted("the-step"),
         threshold=Threshold(value=0.5, limit=0.8),
         url=address("log"),
@@ -179,7 +179,7 @@ def marks_of(build):
     return marks
 
 
-def shown(report, columns, *, colour=False):
+def shown(report, columns, *, colour=False, **view):
     """The terminal view, or with no columns what a pipe gets."""
     console = Console(
         file=io.StringIO(),
@@ -188,5 +188,5 @@ def shown(report, columns, *, colour=False):
         color_system="standard" if colour and columns else None,
         _environ={},
     )
-    show(report, console)
+    show(report, console, **view)
     return console.file.getvalue()

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from amdbot.model import Group, JobLink, JobReport, Line, Reason, Row
+from amdbot.model import Coverage, Group, JobLink, JobReport, Line, Reason, Row
 from amdbot.render import as_json, job_markdown, markdown
 from tests.render.page import Page
 from tests.render.reports import NOW, SITE, failure, full_report, marks_of, report, row
@@ -16,8 +16,9 @@ from tests.triage.scene import failure as scene_failure
 def test_parts_come_in_the_order_that_a_reader_needs():
     text = Page(markdown(full_report())).text
     order = [
-        "the-example", "🟡 Said the-fault", "completeness", "the-merge", "abcdef0", "was-tested",
-        "CI: 2 failures (0 likely related)", "Related?", "next-step", "the-command", "a-far-line",
+        "the-example", "🟡 Said the-fault", "completeness", "the-merge", "was-tested", "the-warning",
+        "next-step", "the-command", "CI: 2 failures (0 likely related)", "Why", "a-far-line",
+        "abcdef0, 3 hours",
     ]  # fmt: skip
     assert sorted(order, key=text.index) == order
 
@@ -32,9 +33,9 @@ def test_a_row_names_the_test_quotes_the_line_and_links_to_it():
     page = Page(markdown(report([row(required=True)])))
     assert page.tables == [
         [
-            ["Job", "Test", "Error", "Related?", "Why", "Log"],
-            ["job-1\nrequired", "test_1.py\n::test_case", "ValueError: bad value 1", "🔴\nlikely",
-             "Reason 1. (proof)", "log"],
+            ["Error", "Why", "Test and job"],
+            ["🔴 ValueError: bad value 1", "Likely related: Reason 1. (proof)",
+             "test_1.py test_case in job-1 · required"],
         ]
     ]  # fmt: skip
     assert {f"{SITE}/job/1#step:4:100", f"{SITE}/proof/1"} <= set(page.links)
@@ -50,21 +51,57 @@ def test_a_row_names_the_test_quotes_the_line_and_links_to_it():
 )
 def test_the_error_cell_says_no_more_than_helps(related, class_, error):
     page = Page(markdown(report([row(1, related, **{"class": class_})])))
-    assert page.tables[0][1][2] == error
-    assert "> 100  ValueError: bad value 1" in page.text
+    assert page.tables[0][1][0][2:] == error
+
+
+@pytest.mark.parametrize("related", ["likely", "possibly", "unknown", "unlikely"])
+def test_only_a_row_that_needs_a_human_has_an_excerpt(related):
+    page = Page(markdown(report([row(1, related)])))
+    assert ("> 100  ValueError: bad value 1" in page.text) == (related != "unlikely")
+    assert {f"{SITE}/job/1#step:4:100", f"{SITE}/proof/1"} <= set(page.links)
+
+
+@pytest.mark.parametrize("related", ["likely", "unlikely"])
+def test_every_failed_tests_name_is_there_whole(related):
+    file, case = "test_intel_amx_attention_backend_b.py", "test_latency_of_the_fp8_model_with_a_long_name"
+    tests = [f"test/srt/cpu/{file}::TestBackend::{case}[a|b-{n}]" for n in range(20)]
+    page = Page(markdown(report([row(1, related, tests=tests)])))
+    assert page.tables[0][1][2].startswith(f"{file} {case} and 19 more")
+    assert "\n".join(tests) + "\n" in page.code
+
+
+def test_a_cleared_row_says_that_it_may_hide_the_change():
+    reasons = [Reason(kind="base_failure", text="Red on main"), Reason(kind="hides_change", text="It ran -x")]
+    why = Page(markdown(report([row(1, "unlikely", reasons=reasons)]))).tables[0][1][1]
+    assert why == "Unlikely related: Red on main · ⚠️ May hide the change: it ran -x"
+
+
+def test_the_last_line_says_how_to_see_a_job_in_full():
+    url = f"{SITE}/pull/7"
+    by_hand, by_bot = (Page(markdown(report([row()], url=url, bot=bot))) for bot in (None, "@ci-bot"))
+    assert by_hand.code[-2:] == ["abcdef0", f"amdbot triage {url} --job JOB"]
+    assert by_bot.code[-2] == "@ci-bot explain JOB"
+
+
+def test_a_file_with_no_test_is_not_counted_as_a_test_that_did_not_pass():
+    lacking = [Coverage(path=path, status="none_found") for path in "ab"]
+    found = Coverage(path="c", test="test_c.py", how="selects", via="sets `--fast`", status="passed")
+    assert "changed files: none found for 2 files<" in markdown(report(coverage=lacking))
+    text = markdown(report(coverage=[*lacking, found]))
+    assert "1 of 1 passed, none found for 2 files" in text and "`test_c.py` sets `--fast`" in text
 
 
 def test_one_jobs_many_failures_do_not_bury_the_other_jobs():
     job = [JobLink(id=1, name="many")]
     rows = [Row(related="likely", jobs=job, failure=failure(n)) for n in range(10)] + [row(2, "possibly")]
     page = Page(markdown(report(rows)))
-    assert [cells[0] for cells in page.tables[0][1:]] == ["many", "many", "many", "job-2"]
+    assert [cells[2].split()[-1] for cells in page.tables[0][1:]] == ["many", "many", "many", "job-2"]
     assert "More failures: 7 🔴 rows" in page.text
 
 
 def test_a_local_log_has_a_line_number_for_a_link():
     local = Row(related="unknown", jobs=[JobLink(id=1, name="a.log")], failure=failure(url=None, reasons=[]))
-    assert Page(markdown(report([local]))).tables[0][1][5] == "line\xa0100"
+    assert Page(markdown(report([local]))).tables[0][1][2].endswith("a.log line\xa0100")
 
 
 def test_the_excerpt_keeps_what_the_table_shortens():
@@ -72,29 +109,33 @@ def test_the_excerpt_keeps_what_the_table_shortens():
         line=5, text="/work/a/very/long/path/to/kernel.cuh:8:10: fatal error: " + "word " * 30 + "end"
     )
     page = Page(markdown(report([row(headline=line, excerpt=[Line(line=1, text="first"), line])])))
-    assert "kernel.cuh:8:10: fatal error" in page.tables[0][1][2]
-    assert "/work" not in page.tables[0][1][2]
+    assert "kernel.cuh:8:10: fatal error" in page.tables[0][1][0]
+    assert "/work" not in page.tables[0][1][0]
     assert f"  1  first\n  ⋮\n> 5  {line.text}\n" in page.code
 
 
 def test_claudes_doubt_is_its_opinion_beside_a_yellow_row():
-    _, _, _, related, why, _ = Page(markdown(full_report())).tables[0][1]
-    assert related == "🟡\npossibly"
+    error, why, _ = Page(markdown(full_report())).tables[0][1]
+    assert error.startswith("🟡") and why.startswith("Possibly related")
     assert why.endswith("Claude's opinion: probably not this PR")
 
 
 def test_a_repeated_reason_is_said_once_and_each_row_keeps_its_proof():
     rows = [row(n, reasons=[Reason(kind="k", text=text, url=f"{SITE}/p{n}")]) for n, text in enumerate("AAB")]
     page = Page(markdown(report(rows)))
-    assert [cells[4] for cells in page.tables[0][1:]] == ["A (proof)", "As above (proof)", "B (proof)"]
+    assert [cells[1] for cells in page.tables[0][1:]] == [
+        "Likely related: A (proof)",
+        "As above (proof)",
+        "Likely related: B (proof)",
+    ]
     assert f"{SITE}/p1" in page.links
 
 
 def test_a_long_table_folds_only_its_green_tail():
     rows = [row(n, "possibly" if n < 14 else "unlikely") for n in range(20)]
     in_view, folded = Page(markdown(report(rows))).tables
-    assert [cells[3] for cells in in_view[1:]] == ["🟡\npossibly"] * 14
-    assert [cells[3] for cells in folded[1:]] == ["🟢\nunlikely"] * 6
+    assert [cells[0][0] for cells in in_view[1:]] == ["🟡"] * 14
+    assert [cells[0][0] for cells in folded[1:]] == ["🟢"] * 6
 
 
 @pytest.mark.parametrize("others", [[], [Group(name="Others", title="Others", passed=1)]])
@@ -147,10 +188,10 @@ def test_json_needs_neither_jinja_nor_rich():
 def test_a_known_failures_row_links_its_tracker_issue():
     scene = Scene().red(seen=[on_main()])
     scene.history["trackers"] = {"CI": "https://github.example/o/r/issues/3"}
-    (row,) = (line for line in markdown(scene.report()).splitlines() if line.startswith("| `unit`"))
+    (row,) = (line for line in markdown(scene.report()).splitlines() if line.startswith("| 🟢"))
     assert "[tracker issue](https://github.example/o/r/issues/3)" in row
 
 
 def test_a_cleared_row_quotes_its_line_where_one_word_would_say_too_little():
     scene = Scene(DOCS).red(scene_failure("crash", "worker died", summary="Crash"))
-    assert Page(markdown(scene.report())).tables[0][1][2] == "Crash\nworker died"
+    assert Page(markdown(scene.report())).tables[0][1][0] == "🟢 Crash: worker died"

@@ -9,6 +9,7 @@ from amdbot.render import shorten
         (["lint"], ["lint"]),
         (["test (ubuntu-latest, 3.11)"], ["test (ubuntu-latest, 3.11)"]),
         (["jit-kernel-unit-test-amd (linux-mi325-1gpu-sglang)"], ["jit-kernel-unit-test-amd (…)"]),
+        ([f"night/{'x' * 50}/mi35x/decode"], ["…/mi35x/decode"]),
         (["call-gate / pr-gate"], ["call-gate / pr-gate"]),
         (["base-b-test / base-b-test (2)"], ["base-b-test (2)"]),
         (
@@ -25,11 +26,11 @@ def test_job_names(names, short):
     ("name", "short"),
     [
         ("test/unit/test_a.py", ["test_a.py"]),
-        ("test/unit/test_a.py::Suite::test_b[x/y::z]", ["test_a.py", "::test_b"]),
+        ("test/unit/test_a.py::Suite::test_b[x/y::z]", ["test_a.py", "test_b"]),
         ("Button renders a/b", ["Button renders a/b"]),
-        ("test_a_very_long_name_of_part2.py", ["test_a_very_long_", "name_of_part2.py"]),
+        ("test_a_very_long_name_of_part2.py", ["test_a_very_long_name_of_part2.py"]),
         ("test/get.ts::config reads .npmrc", ["get.ts", "config reads .npmrc"]),
-        ("x" * 30 + "y" * 30, ["x" * 20, "…" + "y" * 19]),
+        ("x" * 70 + "y" * 30, ["x" * 70 + "y" * 9 + "…"]),
     ],
 )
 def test_test_names(name, short):
@@ -43,6 +44,8 @@ def test_test_names(name, short):
         ("E       assert 1 == 2", "assert 1 == 2"),
         ("torch.cuda.OutOfMemoryError: HIP out of memory", "OutOfMemoryError: HIP out of memory"),
         ("/home/runner/work/a/a/src/k.cuh:8:10: fatal error", "k.cuh:8:10: fatal error"),
+        ("2026-03-31 09:00:00  WARN retrying", "WARN retrying"),
+        ("Capturing:  3%|▎   | 1/36 [00:25<14:48, 25.38s/it]Memory access fault", "Memory access fault"),
         ("a/b is 1/2", "a/b is 1/2"),
         ("[404]", "[404]"),
         ("word " * 20, "word " * 9 + "…"),

@@ -18,7 +18,7 @@ def fitted(rows, **fields):
 
 
 def icons(text):
-    return [cells[3][0] for table in Page(text).tables for cells in table[1:]]
+    return [cells[0][0] for table in Page(text).tables for cells in table[1:]]
 
 
 def test_nothing_is_left_out_of_a_report_that_fits():
@@ -26,11 +26,11 @@ def test_nothing_is_left_out_of_a_report_that_fits():
 
 
 def test_excerpts_go_first_and_a_red_rows_last():
-    text = fitted([row(n, "unlikely") for n in range(60)] + [row(99)])
-    assert len(icons(text)) == 61
+    text = fitted([row(n, "possibly") for n in range(90)] + [row(99)])
+    assert len(icons(text)) == 91
     assert "context 99 " in text
     lost = int(re.search(r"Left out to fit a comment: (\d+) excerpts\.", text)[1])
-    assert lost + text.count("```text") == 61
+    assert lost + text.count("> 100  ValueError") == 91
 
 
 def test_green_rows_go_before_any_other_whatever_their_group():
@@ -41,14 +41,17 @@ def test_green_rows_go_before_any_other_whatever_their_group():
     text = fitted([], groups=[first, last], notes=["A note."])
     shown = icons(text)
     assert [shown.count(icon) for icon in "🔴🟡⚪"] == [20, 20, 20]
-    assert f"{1000 - shown.count('🟢')} 🟢 rows, 1060 excerpts" in text
+    assert f"{1000 - shown.count('🟢')} 🟢 rows, 60 excerpts" in text
     assert "A note." in text
     assert len(text) > MAX_CHARACTERS - 1000
 
 
 def test_red_rows_go_last_and_a_required_one_last_of_all():
     rows = [row(0, "unlikely"), *(row(n) for n in range(1, 1000)), row(1000, name="blocker", required=True)]
-    text = fitted(rows)
+    text = fitted(
+        rows, coverage_warnings=["A test is deleted."], failed_reads=["No diff."], notes=["A note."]
+    )
+    assert all(said in text for said in ("⚠️ A test is deleted.", "⚠️ No diff.", "A note."))
     assert set(icons(text)) == {"🔴"}
     assert "blocker" in text
     assert f"{1000 - len(icons(text))} 🔴 rows, 1 🟢 row" in text
@@ -59,6 +62,7 @@ def test_it_fits_when_every_text_and_list_is_huge(filler):
     huge = full_report(lambda _: filler * 70_000, lambda _: f"{SITE}/{'x' * 450}")
     lists = ["groups", "jobs", "coverage", "coverage_warnings", "since_last", "portability", "smoke", "notes"]
     huge = huge.model_copy(update={name: getattr(huge, name) * 40 for name in lists})
+    huge = huge.model_copy(update={"failed_reads": huge.coverage_warnings, "bot": huge.title})
     text = markdown(huge)
     assert len(text) <= MAX_CHARACTERS
     assert text.count("### 🟡 Said") == 1

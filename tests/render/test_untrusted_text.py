@@ -54,8 +54,21 @@ def test_in_the_comment_it_appears_only_inside_code():
         assert not CONTROLS.search(text)
         for tag in ["details", "summary", "tr", "h2", "h3", "h4"]:
             assert page.tags.count(tag) == harmless.tags.count(tag)
-        assert [cells[3] for cells in page.tables[0]] == ["Related?", "🟡\npossibly", "⚪\nunknown"]
+        assert [(cells[0][0], cells[1][:10], len(cells)) for cells in page.tables[0][1:]] == [
+            ("🟡", "Possibly r", 3),
+            ("⚪", "Not judged", 3),
+        ]
         assert "nightly only" in page.tables[1][1][3]
+
+
+def test_in_a_cleared_rows_line_too():
+    for report in hostile_reports(40):
+        [group] = report.groups
+        failure = group.rows[0].failure.model_copy(update={"opinion": None})
+        rows = [group.rows[0].model_copy(update={"related": "unlikely", "failure": failure})]
+        cleared = report.model_copy(update={"groups": [group.model_copy(update={"rows": rows})]})
+        assert_inert(Page(markdown(cleared)))
+        assert not CONTROLS.search(shown(cleared, None))
 
 
 def test_in_one_jobs_reply_too():
@@ -66,8 +79,9 @@ def test_in_one_jobs_reply_too():
 @pytest.mark.parametrize("columns", [None, 80, 200])
 def test_no_escape_sequence_reaches_the_terminal(columns):
     ours = re.compile(rf"\x1b\[[\d;]*m|\x1b\]8;(?:id=[\w-]+;{SITE}[!-~]*?|;)\x1b\\")
-    for report in hostile_reports(25):
-        text = shown(report, columns, colour=True)
+    for number, report in enumerate(hostile_reports(24)):
+        views = [{}, {"verbose": True}, {"job": report.jobs[0]}]
+        text = shown(report, columns, colour=True, **views[number % 3])
         assert not CONTROLS.search(ours.sub("", text) if columns else text)
 
 

@@ -1,10 +1,11 @@
-"""The forty lines that best show a failure."""
+"""The lines that best show a failure, up to forty."""
 
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from amdbot.logs.failure.frames import Location
+from amdbot.logs.failure.routine import without_routine
 from amdbot.logs.input.text import message_of
 from amdbot.logs.knowledge import MESSAGES
 from amdbot.logs.rank.context import Context, Finding
@@ -50,7 +51,9 @@ def excerpt(
         if number not in chosen and (number == finding.hit.line or not is_filler):
             chosen[number] = shorten(text, WIDEST)
             seen.add(message)
-    return [Line(line=number, text=text) for number, text in sorted(chosen.items())]
+    cause = {hit.line for hit in [finding.hit, finding.headline] if hit} | {each.line for each in locations}
+    kept = without_routine(chosen, cause, {*wanted, *job_name}, context.passing)
+    return [Line(line=number, text=text) for number, text in sorted(kept.items())]
 
 
 def shorten(text: str, most: int) -> str:

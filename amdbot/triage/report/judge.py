@@ -42,7 +42,7 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         if is_local
         else sorted((job for job in jobs if job.state != "passed"), key=_urgency),
         groups=groups,
-        tested=None if is_local else describe_coverage(coverage, evidence.source),
+        tested=None if is_local else describe_coverage(coverage, evidence.source, profile),
         coverage=coverage,
         coverage_warnings=[] if is_local else coverage_warnings(evidence, profile),
         since_last=progress.sentences + since_commit(snapshot, jobs),
@@ -64,7 +64,14 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
             *(advice.notes if advice else []),
         ],
         usage=advice.usage if advice else None,
+        bot=_mention(evidence),
     )
+
+
+def _mention(evidence: Evidence) -> str | None:
+    """A bot's reader asks for experiments by mentioning it."""
+    command = evidence.trials.command if evidence.trials else ""
+    return command.partition(" ")[0] if command.startswith("@") else None
 
 
 def _urgency(job: JobReport) -> tuple[bool, bool, int, bool]:

@@ -3,6 +3,7 @@
 from amdbot.model import RED_STATES, Kind, MergeGate, Summary
 from amdbot.prose import capital, count, listing
 from amdbot.triage.case import name_of_change
+from amdbot.triage.report.dropped import unguarded
 from amdbot.triage.report.merge_gate import gate_sentence
 from amdbot.triage.report.standing import Standing
 
@@ -40,7 +41,11 @@ def _fault(standing: Standing) -> str:
     if not total and any(job.state == "unknown" for job in standing.jobs):
         return "No failure was found."
     so_far = " so far" if standing.gaps else ""
-    return f"No failure{so_far} is related to {change}." if total else f"Nothing has failed{so_far}."
+    cleared = f"No failure{so_far} is related to {change}" if total else f"Nothing has failed{so_far}"
+    if dropped := unguarded(standing.evidence.source):
+        of_what = " of code that it changes" if any(test.covers for test in dropped) else ""
+        return f"{cleared}, but {'it' if total else change} drops a test{of_what}."
+    return f"{cleared}."
 
 
 def _completeness(standing: Standing) -> str:

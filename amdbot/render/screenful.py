@@ -1,0 +1,56 @@
+"""Chooses how much of each row the terminal shows, so that a report fits on a screen."""
+
+from dataclasses import dataclass
+
+from amdbot.model import Report, Row
+from amdbot.render import wording
+
+_LINES_FOR_ROWS = 32
+"""With the verdict and the next step, that makes under 50."""
+_BLOCK_LINES = 14
+
+
+@dataclass(frozen=True)
+class Screenful:
+    blocks: list[Row]
+    """Those shown with their evidence and excerpt."""
+    lines: list[Row]
+    """Those shown in a line or two."""
+    left_out: list[Row]
+
+
+def screenful(report: Report) -> Screenful:
+    """The worst rows first. One that may be the change's doing has a block, and others if there is room."""
+    order = list(wording.ICONS)
+    rows = [row for group in report.groups for row in group.rows]
+    rows.sort(key=lambda row: (order.index(row.related), not row.required))
+    first = [row for row in rows[:1] if row.related in ("likely", "possibly")]
+    blocks = [row for row in rows if _was_asked_about(row)] or first
+    lines = [row for row in rows if not _is_among(row, blocks)]
+    room = _LINES_FOR_ROWS - _BLOCK_LINES * bool(blocks)
+    while lines and wording.needs_a_human(lines[0]) and _height(lines[1:]) + _BLOCK_LINES <= room:
+        blocks.append(lines.pop(0))
+        room -= _BLOCK_LINES
+    fitting = max(number for number in range(min(len(lines), room) + 1) if _height(lines[:number]) <= room)
+    return Screenful(blocks, lines[:fitting], lines[fitting:])
+
+
+def by_reason(rows: list[Row]) -> list[list[Row]]:
+    """The rows that share a verdict, its reason and its warning, which are then said once."""
+    alike: dict[tuple[str, ...], list[Row]] = {}
+    for row in rows:
+        alike.setdefault((row.related, wording.why(row), *wording.warnings(row)), []).append(row)
+    return list(alike.values())
+
+
+def _height(rows: list[Row]) -> int:
+    return len(by_reason(rows)) + len(rows) + sum(map(wording.needs_a_human, rows))
+
+
+def _was_asked_about(row: Row) -> bool:
+    """With `--why`, `--suspects` or `--llm`."""
+    return bool(row.failure and (row.failure.why or row.failure.suspects or row.failure.opinion))
+
+
+def _is_among(row: Row, rows: list[Row]) -> bool:
+    return any(row is other for other in rows)

@@ -1,0 +1,33 @@
+"""`--job` and `--verbose`, through the real command."""
+
+import json
+
+import pytest
+
+from tests.cli.project import HANG, RED, actions_log
+
+
+@pytest.fixture
+def pull(fake_github):
+    pull = fake_github.repo("o/r").pull(7, files={"pkg/cache.py": "@@ -2 +2 @@\n-a\n+b"})
+    run = pull.run("CI")
+    run.job("unit", "failure", log=actions_log(RED))
+    run.job("gpu", "failure", log=actions_log(HANG))
+    return pull
+
+
+def test_job_narrows_what_is_printed_and_not_what_is_posted_saved_or_judged(amdbot, pull, tmp_path):
+    flags = ["--job", "gpu", "--fail-on", "likely"]
+    done = amdbot("triage", pull.url, *flags, "--post", "--save", tmp_path / "saved", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["verdict"]) == (1, "pr_caused")
+    assert [job["name"] for job in report["jobs"]] == ["gpu"] and len(report["groups"][0]["rows"]) == 1
+    assert "IndexError" in pull.comments[0].body
+    replay = amdbot("triage", "--snapshot", tmp_path / "saved", "--job", "unit", "--markdown").stdout
+    assert "IndexError" in replay and "GPU Hang" not in replay
+
+
+def test_a_job_that_fits_none_is_refused_after_the_report_is_posted(amdbot, pull):
+    done = amdbot("triage", pull.url, "--job", "wheel", "--post")
+    assert (done.returncode, done.stdout, len(pull.comments)) == (2, "", 1)
+    assert done.stderr.endswith("Name one of `unit`, `gpu`\n")
