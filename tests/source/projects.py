@@ -68,6 +68,13 @@ class Project:
             both = [repository.tree(sha) if trees else None for sha in (head, base)]
             return examine(repository.change(base, head), [run], readings, profile or Profile(), *both, cache)
 
+    def change_facts(self, before, after, profile=None):
+        """With no job: from the trees, and from the diff alone."""
+        base, head = self.commit(before), self.commit(after)
+        with Repository.local(self.folder) as repository:
+            change, trees = repository.change(base, head), [repository.tree(head), repository.tree(base)]
+            return [examine(change, [], {}, profile or Profile(), *given) for given in (trees, [])]
+
     def job_facts(self, before, after, **options):
         return self.facts(before, after, **options).jobs[1]
 

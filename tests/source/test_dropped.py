@@ -13,9 +13,8 @@ SKIP = "@pytest.mark.skip(reason='later')\n"
 
 def dropped(project, before, after, **options):
     """It must be the same from the diff alone."""
-    whole = project.facts(before, after, **options).dropped_tests
-    project.git("reset", "--hard", "HEAD^")
-    assert project.facts({}, after, trees=False, **options).dropped_tests == whole
+    whole, from_diff = (facts.dropped_tests for facts in project.change_facts(before, after, **options))
+    assert from_diff == whole
     return whole
 
 

@@ -45,7 +45,7 @@ def links(project, source, files, tests):
         | files
         | {f"tests/{name}": f"{text}\ndef test(): ...\n" for name, text in tests.items()}
     )
-    facts = project.facts(files, {source: files[source] + "\nSIZE = 2\n"})
+    facts, _ = project.change_facts(files, {source: files[source] + "\nSIZE = 2\n"})
     return {each.test.removeprefix("tests/"): (each.how, each.via) for each in facts.covering_tests}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from amdbot.config import Profile, knowledge
+from amdbot.config import Profile, knowledge, matches
 from amdbot.model import DroppedTest, Edit
 from amdbot.source.cases.left_out import left_out_by_settings, lost_registrations
 from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, may_hold_cases
@@ -59,7 +59,14 @@ def dropped_tests(changes: list[tuple[FileChange, Edit]], profile: Profile) -> l
         found += [
             each.model_copy(update={"covers": covers}) for each in lost_registrations(before, after, profile)
         ]
+    found = [each for each in found if not _is_never_run(each.path, profile)]
     return found + left_out_by_settings([change for change, _ in changes])
+
+
+def _is_never_run(path: str, profile: Profile) -> bool:
+    """It lies in the registry's top folder, and outside the registry."""
+    files = profile.registry.files if profile.registry else []
+    return not matches(path, files) and matches(path, [f"{each.partition('/')[0]}/*" for each in files])
 
 
 def _may_have_cases(change: FileChange, profile: Profile) -> bool:
@@ -121,7 +128,8 @@ def _deleted(
     if not _holds_tests(path, profile):
         return
     moved = {old for _, old in moves.values()}
-    lost = [case for case in file.lost if case not in moved]
+    idle = {marker.owner for marker in file.old.markers if marker.kind == "skipped" and marker.owner}
+    lost = [case for case in file.lost if case not in moved and idle.isdisjoint([case.name, *case.groups])]
     is_gone = change.file.status == "removed" or not _holds_tests(change.path, profile)
     if is_gone and not file.old.cases:
         # No patch shows its cases, or it is a script.
@@ -196,7 +204,7 @@ class _Sources:
     """The changed code, as far as a test's text shows that it tested it."""
 
     def __init__(self, changes: list[FileChange]) -> None:
-        self._changes = [change for change in changes if not is_test_support(change.path)]
+        self._changes = [change for change in changes if not any(map(is_test_support, change.paths))]
 
     @cached_property
     def _removed_names(self) -> set[str]:

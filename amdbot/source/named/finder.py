@@ -140,19 +140,20 @@ class _Finder:
             if re.search("regist|factory|__init__", posixpath.basename(path))
             or (path not in handles.importers and posixpath.dirname(path) == posixpath.dirname(module))
         ]
+        text = codebase.tree.read(module) or ""
+        is_model = bool(re.search(_NAMES["entry"], text) or _MODEL_CLASS.search(text))
         is_private, registries = len(handles.importers) <= FEW_USERS, []
         for user in dict.fromkeys([module, *tables[:MAX_USERS], *handles.importers[:MAX_USERS]]):
             for entry, name in self._entries(user).get(module, []):
                 if _MODEL_KEY.search(entry.key):
                     handles.names.add(parse_name(_MODEL_KEY.sub("", entry.key)))
                     registries.append(user)
+                elif user == module and is_model:
+                    continue  # Its own table, such as of its kinds of layer.
                 # A branch imports many a shared function that it does not choose.
                 elif is_private or (name[:1].isupper() and not entry.is_switch):
                     handles.entries.append((entry, telling_words(*entry.words, user, module)))
-        text = codebase.tree.read(module) or ""
-        handles.is_model = bool(
-            handles.names or re.search(_NAMES["entry"], text) or _MODEL_CLASS.search(text)
-        )
+        handles.is_model = is_model or bool(handles.names)
         if handles.is_model or (in_named_package and "\nclass " in text and not is_helper(module)):
             handles.names |= self._names(module)
             handles.rivals = self._rivals(posixpath.dirname(module), *sorted(set(registries)))

@@ -16,10 +16,11 @@ from amdbot.source.reach.roles import is_helper, is_test_support
 _NAMES, _OPTIONS = knowledge("coverage")["names"], knowledge("coverage")["options"]
 _CONSTANT = re.compile(r"^([A-Z][A-Z0-9_]{5,})(?::[^=\n]+)? = .*(?:\n[ )\]}].*){0,40}", re.M)
 _OPTION = re.compile(r"""(--[\w-]+)(?:["'],\s*["']|[= ])\Z""")
-# `name="value"`, `"name": "value"`, `("name", ["other", "value"])` and `name=Enum.VALUE`.
+# `name="value"`, `"name": "value"`, `parametrize("name", ["other", "value"])` and `name=Enum.VALUE`.
 _SETTING = re.compile(
-    r"""(?<![\w-])(\w+)(?:["']\]? ?[=:,]|(?:: [\w\[\], |]+)? ?=)\s*"""
-    r"""(?:[\[(]\s*(?:["'][\w.-]+["'],\s*)*)?(?:["']|\w+\.)\Z"""
+    r"""(?:(?:parametrize|setenv)\(\s*["'](\w+)["'],"""
+    r"""|(?<![\w-])(\w+)(?:["']\]? ?[=:]|(?:: [\w\[\], |]+)? ?=))"""
+    r"""\s*(?:[\[(]\s*(?:["'][\w.-]+["'],\s*)*)?(?:["']|\w+\.)\Z"""
 )
 _LOOK_BACK = 200
 
@@ -75,11 +76,12 @@ class TestText:
                 if is_on and not re.match(r"\w", before[-1:]):
                     return written
             elif option := _OPTION.search(before) or _SETTING.search(before):
-                telling = telling_words(option[1])
+                name = option[option.lastindex or 0]
+                telling = telling_words(name)
                 # A key such as `FLASH_ATTN` means one thing under any name.
                 is_plain = written == entry.key and re.fullmatch(_OPTIONS["variable"], written)
-                if telling <= context and (telling or is_plain):
-                    return f"{option[1]}{' ' if option[1][0] == '-' else '='}{written}"
+                if telling <= context and (telling - telling_words(key) or is_plain):
+                    return f"{name}{' ' if name[0] == '-' else '='}{written}"
         return None
 
 

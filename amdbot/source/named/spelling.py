@@ -44,16 +44,17 @@ class Rivals:
     """The names of one registry. A text means the one that fits it best."""
 
     def __init__(self, names: Iterable[Name]) -> None:
-        self._by_initial = defaultdict(set)
-        for name in filter(None, names):
-            self._by_initial[name[0].word[0]].add(name)
+        self._by_start = defaultdict(set)
+        for name in names:
+            for start in _joins(name):
+                self._by_start[start.word].add(name)
         self._meant: dict[str, set[Name]] = {}
 
     def meant_by(self, text: str) -> set[Name]:
         """The nearest in version, and of those the longest."""
         if text not in self._meant:
             words = _joined_words(text)
-            near = [name for initial in {word[0] for word in words} for name in self._by_initial[initial]]
+            near = [name for word in words for name in self._by_start.get(word, ())]
             fits = {
                 name: (max(part.version for part in name), sum(len(part.word) for part in name))
                 for name in near

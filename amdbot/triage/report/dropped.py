@@ -62,9 +62,5 @@ def _sentence(dropped: DroppedTest, profile: Profile) -> str:
     if dropped.hardware:
         text += " on " + ", ".join(titles.get(name) or code(name) for name in dropped.hardware)
     text += " under a condition" if dropped.conditional else ""
-    text += ", and adds others" if dropped.replaced else ""
-    return (
-        f"{text}, and edits {listing(dropped.covers, 1)}, which that tested."
-        if dropped.covers
-        else f"{text}."
-    )
+    text += ", and adds others." if dropped.replaced else "."
+    return f"{text} That tested {listing(dropped.covers[:1])}, which it edits." if dropped.covers else text

@@ -33,6 +33,11 @@ def sign_of(path: str, found: Collection, reading: LogReading, folders: dict[str
     tallies = [
         tally for tally in reading.tallies if tally.runner == found.runner and tally.unit == found.unit
     ]
+    suffix = posixpath.splitext(path)[1]
+    if len(tallies) == 1 and any(
+        r.outcome == "passed" and r.test.file.endswith(suffix) for r in reading.tests
+    ):
+        return None  # That run names its files, and not this one.
     signs = [
         sign for tally in _merged(tallies, runner) if (sign := _by_tally(path, found, tally, runner, folders))
     ]
