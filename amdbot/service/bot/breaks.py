@@ -5,6 +5,7 @@ from contextlib import suppress
 from amdbot.history import History
 from amdbot.history.bisections import all_bisections
 from amdbot.monitor.bisection import CannotBisect, bisector
+from amdbot.monitor.held import read_held_pulls
 from amdbot.monitor.notices import post_results, refresh_trackers
 from amdbot.service.bot.session import Session
 
@@ -13,13 +14,14 @@ MOST_AUTOMATIC = 3
 
 
 def look_after(session: Session) -> None:
-    """Safe to repeat. It costs no request while nothing is searched for and nothing has changed."""
+    """Safe to repeat. It costs no request while nothing is searched for, held up or changed."""
     wanted = session.profile.breaks
     with bisector(session.github.providers, session.settings, session.profile) as searches:
         history = searches.history
         try:
             breaks = searches.breaks() if wanted.bisect or _is_searching(history) else []
             searches.stop_orphans(breaks)
+            read_held_pulls(session.github.providers, history)
             going = [searches.advance(found, found.bisection) for found in breaks if found.bisection]
             for found in breaks if wanted.bisect else []:
                 has_room = sum(search.state == "running" for search in going) < MOST_AUTOMATIC
