@@ -18,7 +18,13 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-NOT_PRELOADED = ("amdbot.__main__", "amdbot.advisor.claude", "amdbot.demo.web", "amdbot.service")
+NOT_PRELOADED = (
+    "amdbot.__main__",
+    "amdbot.advisor.claude",
+    "amdbot.demo.web",
+    "amdbot.mcp",
+    "amdbot.service",
+)
 """Few commands need these, and their libraries take seconds to import."""
 
 
