@@ -7,6 +7,7 @@
 # taken from Debian's development suites and only unpacked into DIR: the system's package sources stay as they are.
 set -euo pipefail
 llvm=22
+rocm=7
 packages=(libamdhip64-dev "rocm-device-libs-$llvm" libhipcub-dev librocprim-dev)
 home=$(realpath --canonicalize-missing "${1:?give the folder to install into}")
 
@@ -32,10 +33,13 @@ apt=(-qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=- 
   -o Acquire::Languages=none -o Acquire::GzipIndexes=false -o APT::Sandbox::User=root)
 apt-get "${apt[@]}" --error-on=any update
 for package in "${packages[@]}"; do
-  # A release enters experimental, and later moves to unstable. The newest is listed first.
-  version=$(apt-cache "${apt[@]}" madison "$package" | awk 'NR == 1 { print $3 }')
-  apt-get "${apt[@]}" download "$package=${version:?Debian has no $package}"
+  # A release enters experimental, and later moves to unstable. The newest is listed first, and one of another major
+  # release is taken only if there is none of ours.
+  version=$(apt-cache "${apt[@]}" madison "$package" |
+    awk -v ours="^${rocm}[.]" '!best || (best !~ ours && $3 ~ ours) { best = $3 } END { print best }')
+  chosen+=("$package=${version:?Debian has no $package}")
 done
+apt-get "${apt[@]}" download "${chosen[@]}"
 for archive in *.deb; do dpkg-deb --extract "$archive" unpacked; done
 
 mkdir -p "$home"/{bin,amdgcn,share}
