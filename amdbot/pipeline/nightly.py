@@ -87,9 +87,11 @@ class Nightly:
             known = job_names(history.db, runs[0][0].workflow_id)
             with history.db.transaction(write=True):
                 about = history.about()
-                history.describe(about.repo or repo, about.default_branch or "main")
+                branch = about.default_branch or "main"
+                history.describe(about.repo or repo, branch)
                 for run, readings in runs:
-                    record_night(history.db, run, readings, triage.profile.platform)
+                    on_branch = run.model_copy(update={"branch": branch})
+                    record_night(history.db, on_branch, readings, triage.profile.platform)
             # Counted from these nights, so that filling in old ones does not remove them again.
             age = max((datetime.now(UTC) - oldest).days, 0)
             history.prune(settings.keep_history_days + age)

@@ -87,6 +87,7 @@ def test_nights_give_a_digest_and_pages_with_no_link_that_leads_nowhere(tmp_path
     assert kinds == {"new": "logs/lint", "fixed": "logs/unit", "unconfirmed": "logs/gpu"}
     assert found["new"][0]["log"] == f"logs/{day(0)}/lint.log:8"
     assert "its log shows neither a failure nor a pass" in ask("--digest") and "GPU hang" in ask()
+    assert "00:00, main " in ask("--error", "gpu hang")
     ask("--html", "site")
     for page in (tmp_path / "site").glob("*.html"):
         for link in re.findall(r'href="([^"#?]*)', page.read_text()):

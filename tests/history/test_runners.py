@@ -111,3 +111,9 @@ def test_a_runner_alone_on_its_platform_is_listed_and_sick_only_of_its_own_fault
 def test_a_disk_that_fills_on_every_runner_is_a_break(ci):
     fleet(ci, {"a": 1, "b": 1, "c": 1}, 5, kind="disk_full")
     assert sick(ci) == [] and [found.doubt for found in ci.ask("breaks")] == [None]
+
+
+def test_a_runner_that_recovered_can_fall_sick_again(ci):
+    for runs, peers, own in [(20, 0, 1), (60, 0.2, 0), (8, 0, 1)]:
+        fleet(ci, {"a": peers, "b": peers, "bad": own}, runs)
+    assert sick(ci) == ["bad"]

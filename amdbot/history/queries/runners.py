@@ -1,5 +1,6 @@
 """Runners that fail far more than their peers, or of a fault of their own."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -100,7 +101,8 @@ class _Fleet:
     def since(self, own: list[_Job]) -> Iterator[list[_Job]]:
         """For each of their platforms, every runner's jobs from the oldest of them on."""
         for platform in {job.platform for job in own}:
-            yield [job for job in self._by_platform[platform] if job.at >= own[-1].at]
+            jobs = self._by_platform[platform]
+            yield jobs[: bisect_right(jobs, -own[-1].at, key=lambda job: -job.at)]
 
     def peers_share_fault(self, own: list[_Job]) -> bool:
         """Then the code or the image is to blame, as when a build has outgrown every disk."""
@@ -116,13 +118,14 @@ class _Fleet:
 def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecord:
     name, shares = own[0].runner, fleet.shares(own[0].runner)
     rates = {p: share.peer_failed / share.peer_jobs for p, share in shares.items() if share.peer_jobs}
-    chance, spell = _least_chance(fleet, own, rates)
-    stands_out = chance is not None and chance < FALSE_ALARMS / fleet.compared / len(_spans(own))
+    spells = _spells(fleet, own, rates)
+    going = [(chance, span) for chance, span in spells if not _has_recovered(span, rates)]
+    chance, spell = min(going, key=lambda each: each[0]) if going else (None, own)
     streaks = [list(jobs) for fault, jobs in groupby(own, key=lambda job: job.fault) if fault]
     faults = [jobs for jobs in streaks if len(jobs) >= FAULTS_IN_A_ROW and not fleet.peers_share_fault(jobs)]
     fault = own[0].fault if faults and faults[0][0] is own[0] else None
-    sick = bool(fault) or (stands_out and not _has_recovered(spell, rates))
-    counted = faults[0] if fault else spell if sick else own
+    sick = bool(fault or going)
+    counted = faults[0] if fault else spell
     parts = [_share(jobs, name) for jobs in fleet.since(counted)] if counted is not own else shares.values()
     return RunnerRecord(
         name=name,
@@ -130,7 +133,7 @@ def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecor
         expected=_expected(counted, rates),
         chance=None if fault else chance,
         sick=sick,
-        recovered=not sick and (stands_out or bool(faults)),
+        recovered=not sick and bool(spells or faults),
         fault=title_of(fault) if fault else None,
         since=moment(min(job.at for job in counted if job.failed)) if sick else None,
         last_at=moment(own[0].at),
@@ -138,25 +141,25 @@ def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecor
     )
 
 
-def _spans(own: list[_Job]) -> list[list[_Job]]:
-    """All its jobs, and its last 4, 8, 16 and so on: a long good record must not hide a bad day."""
+def _spells(fleet: _Fleet, own: list[_Job], rates: dict[int, float]) -> list[tuple[float, list[_Job]]]:
+    """The spans in which it failed beyond chance, each with that chance.
+
+    They are all its jobs, and its last 4, 8, 16 and so on: a long good record must not hide a bad day.
+    """
     sizes = (LEAST_JOBS << doubled for doubled in range(len(own).bit_length()))
-    return [own, *(own[:size] for size in sizes if size < len(own))]
-
-
-def _least_chance(fleet: _Fleet, own: list[_Job], rates: dict[int, float]) -> tuple[float | None, list[_Job]]:
-    """With the span that has it. None if it stands out in no span."""
-    found: list[tuple[float, list[_Job]]] = []
-    for span in _spans(own) if len(own) >= LEAST_JOBS else []:
+    spans = [own, *(own[:size] for size in sizes if size < len(own))] if len(own) >= LEAST_JOBS else []
+    found = []
+    for span in spans:
         failed, expected = sum(job.failed for job in span), _expected(span, rates)
-        if failed >= FAR_MORE * expected and failed - expected > 2 * sqrt(expected):
+        if failed >= max(FAR_MORE * expected, FAULTS_IN_A_ROW) and failed - expected > 2 * sqrt(expected):
             blocks = [
                 _share(jobs[start : start + BLOCK], own[0].runner)
                 for jobs in fleet.since(span)
                 for start in range(0, len(jobs), BLOCK)
             ]
-            found.append((_chance(blocks), span))
-    return min(found, key=lambda each: each[0]) if found else (None, own)
+            if (chance := _chance(blocks)) < FALSE_ALARMS / fleet.compared / len(spans):
+                found.append((chance, span))
+    return found
 
 
 def _expected(own: list[_Job], rates: dict[int, float]) -> float:

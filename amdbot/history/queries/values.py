@@ -187,7 +187,7 @@ class RunnerRecord(Value):
     expected: float
     """How many of its jobs would have failed at its peers' rates."""
     chance: float | None
-    """Of so many failures on a runner like its peers. None when it does not stand out."""
+    """Of so many failures on a runner like its peers. None unless that is what makes it sick."""
     sick: bool
     recovered: bool
     """It was sick within the window."""
