@@ -71,7 +71,7 @@ def triage(
             snapshot and (target or repo or pr or post or watch)
         ),
         "--show-prompt makes no report: leave out --post and --save": show_prompt and (post or save),
-        "--interval takes a number of seconds, and needs --watch": interval and not (watch and interval >= 1),
+        "--interval needs --watch": interval and not watch,
     }
     if mistake := next((text for text, is_made in mistakes.items() if is_made), None):
         raise AmdbotError(mistake)

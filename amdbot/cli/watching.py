@@ -14,7 +14,7 @@ from amdbot.pipeline import posting, record
 from amdbot.pipeline.own_checkout import checkout_warnings
 from amdbot.pipeline.remote import gather_target
 from amdbot.pipeline.result import Triage
-from amdbot.pipeline.watch import Ending, Watcher
+from amdbot.pipeline.watch.watcher import Ending, Watcher
 from amdbot.prose import code, listing
 from amdbot.providers import Target, Temporary
 from amdbot.providers.github import GitHub, connect

@@ -149,7 +149,7 @@ def test_the_profile_comes_from_the_default_branch(amdbot, triage, fake_github):
         (["1", "--show-prompt", "--post"], "--show-prompt"),
         (["--snapshot", "nowhere", "--watch"], "offline"),
         (["1", "--interval", "5"], "needs --watch"),
-        (["1", "--watch", "--interval", "nan"], "a number of seconds"),
+        (["1", "--watch", "--interval", "nan"], "Invalid value for '--interval'"),
     ],
 )
 def test_bad_input_is_one_line(amdbot, fake_github, arguments, words):

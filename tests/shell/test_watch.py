@@ -124,7 +124,8 @@ def test_a_stuck_run_or_a_check_that_stays_pending_is_not_waited_for(watch, repo
     assert watched.pauses == [] and "Stopped waiting for `CI`" in watched.stderr and "stuck" in watched.stdout
     other = repo.pull(8, PATCH)
     repo.status(other.head_sha, "cla", "pending").update(created_at=f"{datetime.now(UTC):%FT%TZ}")
-    assert watch(other.url, "-i", 3600).pauses == [3600] * 3
+    watched = watch(other.url, "-i", 3600)
+    assert watched.pauses == [3600] * 3 and "Waiting up to 180 minutes for `cla`" in watched.said[0]
 
 
 def test_a_new_push_is_followed_and_its_failure_is_told_anew(watch, pull):

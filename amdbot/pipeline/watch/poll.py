@@ -50,8 +50,9 @@ class Poll:
 
     def has_news(self, earlier: "Poll", last: Snapshot) -> bool:
         """A job that starts or passes is no news, while one that the last triage saw going still is."""
-        if not self.is_going and any(run.status != "completed" for run in last.runs):
-            return True  # That triage read a list which was out of date.
+        has_ended = not self.is_going and any(run.status != "completed" for run in last.runs)
+        if has_ended or self.sha != last.sha:
+            return True  # Even if the poll before said so too: that triage may have read an older state.
         going = {name for (_, name), state in self.results.items() if state == "pending"}
         goes_on = any(job.state == "pending" and job.name in going for job in last.jobs.values())
         return self._essentials != earlier._essentials or (self != earlier and not goes_on)

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from amdbot.model import Run, Snapshot
+from amdbot.model import Run
 from amdbot.pipeline.result import Triage
 from amdbot.prose import code, listing
 from amdbot.triage.report.standing import LONGEST_STILL
@@ -46,7 +46,7 @@ def wait_of(triage: Triage, *, is_push_unseen: bool) -> Wait | None:
         is_bare = all(map(is_only_checks, active))
         longest = BARE_CHECK if is_bare else LONGEST_STILL
         names, since = listing([run.workflow for run in active]), max(_times(active), default=None)
-        return Wait(names, longest, since, look_again=bool(report.failed_reads or late), is_plain=True)
+        return Wait(names, longest, since, look_again=bool(report.failed_reads or late), is_plain=not is_bare)
     if report.failed_reads:
         return Wait("the part of CI that could not be read", OUTAGE, look_again=True)
     if late:
@@ -65,7 +65,8 @@ def wait_of(triage: Triage, *, is_push_unseen: bool) -> Wait | None:
         return Wait(f"CI to start on {code((snapshot.sha or '')[:7])}", patience)
     if report.awaited:
         return Wait(f"required {listing(report.awaited)}", patience)
-    return Wait("any CI that starts late", YOUNG, _start(snapshot), is_owed=False, is_plain=True)
+    start = min(_times(snapshot.runs), default=None)
+    return Wait("any CI that starts late", YOUNG, start, is_owed=False, is_plain=True)
 
 
 def is_only_checks(run: Run) -> bool:
@@ -89,7 +90,3 @@ def _times(runs: list[Run]) -> list[datetime]:
     """When they and their jobs started and ended."""
     times = [at for run in runs for job in run.jobs for at in (job.started_at, job.completed_at)]
     return list(filter(None, times + [run.started_at for run in runs]))
-
-
-def _start(snapshot: Snapshot) -> datetime | None:
-    return min(_times(snapshot.runs), default=None)

@@ -1,7 +1,7 @@
 """Finds the pull request or the commit that a user means by a branch, a commit, a tag or nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -101,7 +101,7 @@ class _Resolver:
                 raise _NotFound(f"{code(name)} follows a pull request of {repo}. Add --repo {repo}")
             return replace(self._target, pr=number, local=local)
         own = pushed or RemoteBranch("origin", name)
-        look_ups = [lambda: self._branch(self._owner_of(own), own.name)]
+        look_ups: list[Callable[[], Target | None]] = [lambda: self._branch(self._owner_of(own), own.name)]
         if tracked and tracked != pushed and not local.pushed:
             # What git is known to do comes before the guess of `origin`.
             look_ups.insert(bool(pushed), lambda: self._tracked(name, tracked))
