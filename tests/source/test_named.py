@@ -58,10 +58,11 @@ def test_a_model_is_found_by_its_id_in_a_test_or_its_constants_and_by_a_test_s_n
     tests = {
         "test_id.py": 'serve("org/Owl3.5-9B")',
         "test_constant.py": "from utils import SMALL_MODEL\nserve(SMALL_MODEL)",
-        "test_owl35.py": "model = given()",
+        "test_owl35.py": "model = serve()",
         "test_older.py": "from utils import OTHER_MODEL\nserve(OTHER_MODEL)",
         "test_comment.py": '"""Unlike "org/Owl3.5-9B"."""\n# "org/Owl3.5-9B"',
-        "test_a_mock.py": 'config = MagicMock(model="org/Owl3.5-9B")',
+        "test_a_mock.py": 'serve(MagicMock(model="org/Owl3.5-9B"))',
+        "test_a_table.py": 'SIZES = {"org/Owl3.5-9B": 9}',
     }
     assert links(project, "pkg/models/owl3_5.py", files, tests) == {
         "test_id.py": ("named", "names `Owl3.5-9B`"),
@@ -111,7 +112,7 @@ def test_a_switch_leads_to_the_tests_that_turn_it_on(project):
                 from pkg.fast import run
     """
     tests = {
-        "test_variable.py": 'env = {"PKG_USE_FAST": "1"}',
+        "test_variable.py": 'serve(env={"PKG_USE_FAST": "1"})',
         "test_flag.py": 'serve(["--enable-speed"])',
         "test_a_off.py": 'env = {"PKG_USE_FAST": "0"}\nserve(["--enable-care"])',
     }

@@ -55,7 +55,24 @@ def test_a_test_passed_only_if_a_log_says_so(state, reading, status):
 def test_a_test_that_pr_ci_never_runs(registration, status):
     report = scene(**registration).job(SUITE, "passed", ran("passed", "other.py")).report()
     assert [entry.status for entry in report.coverage] == [status]
-    assert report.tested == "CI ran no test of the 1 changed file."
+    nightly = " AMD tests this only nightly." if status == "nightly_only" else ""
+    assert report.tested == f"CI ran no test of the 1 changed file.{nightly}"
+
+
+def test_a_link_by_name_is_owned_up_to_and_nightly_hardware_is_named():
+    source = "python/sglang/models/owl.py"
+    built = Scene(Edit(path=source), profile=load_profile("sglang")).job("quick", "passed", ran("passed"))
+    entries = [
+        Registration(hardware="cuda", suite="quick"),
+        Registration(hardware="amd", suite="n", nightly=True),
+    ]
+    test = CoveringTest(test=PATH, covers=source, how="named", via="names `Owl-7B`", registrations=entries)
+    built.source, built.run = {"has_tree": True, "covering_tests": [test]}, {"workflow": "PR Test Base"}
+    report = built.report()
+    assert {entry.via for entry in report.coverage} == {"names `Owl-7B`"}
+    assert report.tested == (
+        "Tests ran for 1 of 1 changed file, on NVIDIA. The link is only by name. AMD tests this only nightly."
+    )
 
 
 def test_only_the_green_logs_of_the_tests_suite_are_fetched():

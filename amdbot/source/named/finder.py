@@ -77,7 +77,7 @@ def links_by_name(
     own = {module: _links(each, naming) for module, each in handles.items()}
     return own | {
         helper: {
-            test: link._replace(score=link.score - 1, via=f"{link.via}, for {code(posixpath.basename(user))}")
+            test: link._replace(score=link.score - 1, via=f"{link.via}, for {code(_short(user))}")
             for user in users
             if handles[user].has_one_job
             for test, link in own[user].items()
@@ -216,6 +216,10 @@ class _Finder:
             for word in {forms[form] for form in held}:
                 found[word].append(path)
         return found
+
+
+def _short(path: str) -> str:
+    return f"{stem_of(path)}/" if path.endswith("/__init__.py") else posixpath.basename(path)
 
 
 def _model_classes(text: str) -> list[str]:

@@ -45,8 +45,10 @@ class TestText:
     @cached_property
     def is_live(self) -> bool:
         """It may hand its names to the real registries."""
-        doubtful = re.search(_NAMES["unit_folder"], self.path) or re.search(_NAMES["stand_ins"], self._code)
-        return not doubtful or bool(re.search(_NAMES["starts"], self._code))
+        starts, may_start, stand_ins = (
+            bool(re.search(_NAMES[key], self._code)) for key in ("starts", "may_start", "stand_ins")
+        )
+        return (starts or (may_start and not stand_ins)) and not re.search(_NAMES["unit_folder"], self.path)
 
     @cached_property
     def model_ids(self) -> list[str]:

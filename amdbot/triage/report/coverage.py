@@ -160,11 +160,9 @@ def _unseen_fate(entry: Registration, evidence: Evidence, profile: Profile) -> d
     return {"status": "unknown", "detail": f"{suite} passed, but its logs do not name it", "url": jobs[0].url}
 
 
-def describe_coverage(
-    coverage: list[Coverage], source: SourceFacts, profile: Profile | None = None
-) -> str | None:
+def describe_coverage(coverage: list[Coverage], source: SourceFacts, profile: Profile) -> str | None:
     text = _what_ran(coverage, source)
-    return text and text + _nightly_only(coverage, profile or Profile())
+    return text and text + _nightly_only(coverage, profile)
 
 
 def _nightly_only(coverage: list[Coverage], profile: Profile) -> str:
