@@ -52,6 +52,13 @@ def test_what_drops_no_test(project, after):
     assert dropped(project, {TEST: TESTS, "Makefile": "test:\n\tpytest tests\n"}, after) == []
 
 
+@pytest.mark.parametrize(("body", "replaced"), [("check(double(x=0), y, z)", True), ("pass", False)])
+def test_a_new_test_takes_a_deleted_one_s_place_only_if_it_names_the_edit(project, body, replaced):
+    after = BROKEN | {TEST: TESTS.replace(DOUBLE, f"def test_new():\n    {body}\n\n")}
+    (found,) = dropped(project, CODE | {TEST: TESTS}, after)
+    assert (found.names, found.replaced) == (["test_double"], replaced)
+
+
 def test_a_skip_that_is_reworded_or_moves_with_its_test_is_not_new(project):
     after = {TEST: SKIP.replace("later", "never") + HALF, "tests/test_other.py": SKIP + DOUBLE}
     assert dropped(project, {TEST: SKIP + DOUBLE + SKIP + HALF}, after) == []

@@ -21,6 +21,7 @@ INLINE = {
     "src/price.rs": RUST["src/price.rs"] + "mod tests {\n    #[test]\n    fn own() {}\n}\n",
     "tests/it.rs": "",
 }
+TWIN = {"other/Cargo.toml": "", "other/tests/it.rs": "#[test]\nfn doubles() {}\n"}
 GO = {
     "go.mod": "module example.com/k\n",
     "price/price.go": "package price\n\nfunc Double(n int) int { return n * 2 }\n",
@@ -94,6 +95,7 @@ READER = LogReader(Profile())
         (RUST | INLINE, "./run.sh", f"test price::tests::own ... ok\n{CARGO_OK}", "passed"),
         (RUST | INLINE, "./run.sh", f"test other::tests::own ... ok\n{CARGO_OK}", "unknown"),
         (RUST, "cargo test -q", f"{CARGO_OK.replace('1 p', '0 p')}\n{CARGO_OK}", "passed"),
+        (RUST | TWIN, "cargo test -p other", f"test doubles ... ok\n{CARGO_OK}", "unknown"),
         (RUST, "cargo test -q --lib", CARGO_OK, "unknown"),
         (GO, "go test -race ./...", GO_OK, "passed"),
         (GO, "go test -run Other ./...", GO_OK, "unknown"),

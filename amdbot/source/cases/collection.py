@@ -7,6 +7,7 @@ import shlex
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from amdbot.config import knowledge, matches
@@ -40,10 +41,16 @@ def step_folders(codebase: Codebase) -> dict[str, list[str]]:
     workflows = [path for path in codebase.tree.paths if matches(path, [".github/*.yml", ".github/*.yaml"])]
     texts = [codebase.tree.read(path) or "" for path in workflows]
     folders = defaultdict(set)
-    for text in texts if any("working-directory" in text for text in texts) else ():
-        for script, folder in _steps(table(load_yaml(text))):
-            folders[script.strip().partition("\n")[0].strip()].add(folder)
+    for text in sorted(texts, key=lambda text: "working-directory" not in text):
+        if "working-directory" in text or any(line in text for line in folders):
+            for script, folder in _steps(table(load_yaml(text))):
+                if "working-directory" in text or _first_line(script) in folders:
+                    folders[_first_line(script)].add(folder)
     return {line: sorted(found) for line, found in folders.items() if found != {""}}
+
+
+def _first_line(script: str) -> str:
+    return script.strip().partition("\n")[0].strip()
 
 
 def _steps(workflow: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -120,10 +127,14 @@ def _words(value: object) -> list[str]:
 def _cargo(path: str, text: str, cases: list[Case], codebase: Codebase) -> Collection:
     manifests = _beside(path, "Cargo.toml", codebase)
     root = next(iter(manifests), "")
-    kind, *below = path[len(root) :].lstrip("/").removesuffix(".rs").split("/")
-    modules = [
-        part for part in below[kind != "src" or below[:1] == ["bin"] :] if part not in ("lib", "main", "mod")
+    modules = _modules(path)
+    # Cargo prints no file, so a name that another crate or target has too shows nothing.
+    twins = [
+        p
+        for p in codebase.listed("rust", lambda p: p.endswith(".rs"))
+        if p != path and _modules(p) == modules
     ]
+    taken = {name for twin in twins for name in codebase.parsed(twin, list[str], _case_names) or ()}
     parents = (
         codebase.tree.read(folder + end) or ""
         for folder in folders_above(path)
@@ -134,11 +145,24 @@ def _cargo(path: str, text: str, cases: list[Case], codebase: Codebase) -> Colle
     settings = [re.sub(r"(?m)^\[target\..*", "", manifest) for manifest in manifests.values()]
     return Collection(
         runner="cargo",
-        cases=["::".join([*modules, *case.groups, case.name]) for case in cases],
+        cases=["::".join([*modules, *case.groups, case.name]) for case in cases if case.name not in taken],
         root=root,
-        hidden=kind not in ("src", "tests")
+        hidden=not path[len(root) :].lstrip("/").startswith(("src/", "tests/"))
         or any(re.search(_RUNNERS["cargo"]["hides"], each) for each in (text, *marks, *settings)),
     )
+
+
+@lru_cache(maxsize=8192)
+def _modules(path: str) -> tuple[str, ...]:
+    """A Rust file's place in its target."""
+    inside = re.sub(r".*?(?:^|/)(?:src/bin/[^/]+|tests/[^/]+|src)(?:/|$)", "", path, count=1)
+    return tuple(
+        part for part in inside.removesuffix(".rs").split("/") if part not in ("", "lib", "main", "mod")
+    )
+
+
+def _case_names(text: str) -> list[str]:
+    return [case.name for case in cases_in(whole_file(".rs", text)).cases] if "test" in text else []
 
 
 def _go(path: str, text: str, cases: list[Case], codebase: Codebase) -> Collection:

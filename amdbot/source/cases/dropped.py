@@ -154,7 +154,7 @@ def _deleted(
             how="deleted",
             names=[] if is_gone and len(cases) == len(file.old.cases) else [case.name for case in cases],
             with_code=with_code,
-            replaced=len(fresh) >= len(cases),
+            replaced=len(fresh) >= len(cases) and sources.edited_in(cases) <= sources.edited_in(fresh),
             covers=sources.tested_by(change, cases),
         )
 
@@ -221,10 +221,15 @@ class _Sources:
         is_orphan = bool(subjects) and all(change in removed for change in subjects)
         return is_orphan or not words.isdisjoint(self._removed_names)
 
+    def edited_in(self, cases: list[Case]) -> set[str]:
+        """The changed definitions that they name."""
+        names = {name for change in self._changes for name in _changed_names(change)} - self._removed_names
+        return names.intersection(_WORD.findall(" ".join(line for case in cases for line in case.body)))
+
     def tested_by(self, test: FileChange, cases: list[Case]) -> list[str]:
         """Files that stay: the test is named for them, imports them, or names a changed definition."""
         imported = set(_WORD.findall(" ".join(_IMPORTS.findall(test.old.all_code))))
-        words = set(_WORD.findall(" ".join(line for case in cases for line in case.body)))
+        words = self.edited_in(cases)
         own = {case.name for case in cases}
         ranked = []
         for change in (change for change in self._changes if change.file.status in ("modified", "renamed")):

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -31,7 +32,9 @@ class Entry:
 
 def entries_in(text: str) -> list[Entry]:
     module = parse_python(text)
-    return _Reader(module).entries() if module else []
+    with suppress(RecursionError):  # A chain of a thousand `elif`s.
+        return _Reader(module).entries() if module else []
+    return []
 
 
 class _Reader:

@@ -224,6 +224,8 @@ def _what_ran(coverage: list[Coverage], source: SourceFacts) -> str | None:
 def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     runs, source = evidence.snapshot.runs, evidence.source
     warnings = dropped_warnings(source, profile)
+    if evidence.snapshot.scope == "logs":
+        return warnings
     for backend in profile.backends:
         wanted = any(matches(e.path, backend.expected_for) and e.role != "docs" for e in source.edits)
         present = any(
