@@ -35,16 +35,8 @@ def screenful(report: Report) -> Screenful:
     return Screenful(blocks, lines[:fitting], lines[fitting:])
 
 
-def by_reason(rows: list[Row]) -> list[list[Row]]:
-    """The rows that share a verdict, its reason and its warning, which are then said once."""
-    alike: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        alike.setdefault((row.related, wording.why(row), *wording.warnings(row)), []).append(row)
-    return list(alike.values())
-
-
 def _height(rows: list[Row]) -> int:
-    return len(by_reason(rows)) + len(rows) + sum(map(wording.needs_a_human, rows))
+    return len(wording.by_reason(rows)) + len(rows) + sum(map(wording.needs_a_human, rows))
 
 
 def _was_asked_about(row: Row) -> bool:

@@ -57,13 +57,14 @@ def test(name: str) -> list[str]:
 def jobs(names: list[str], limit: int = 40) -> list[str]:
     """Jobs of one matrix give their common name once."""
     labels, previous = [], None
-    for name in names:
-        stem, values = _stem_and_values(one_line(name, 300))
+    parsed = [_stem_and_values(one_line(name, 300)) for name in names]
+    for stem, values in parsed:
         # The last value is mostly the shard. Before it, or alone, stands the runner's long label.
         while len(values) > 1 and len(stem) + len(", ".join(values)) > limit:
             values = values[1:]
         matrix = ", ".join(values)
-        if len(names) == 1 and len(stem) + len(matrix) > limit and len(matrix) > limit // 3:
+        is_alone = sum(other == stem for other, _ in parsed) == 1
+        if is_alone and len(stem) + len(matrix) > limit and len(matrix) > limit // 3:
             matrix = "…"
         head = "" if matrix and stem == previous else _stem(stem, limit + 10)
         labels.append(f"{head} ({middle(matrix, limit)})".strip() if matrix else head)

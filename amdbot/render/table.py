@@ -1,6 +1,7 @@
 """The comment's table. The widest column is the last, so that a phone shows the error and the reason."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from amdbot.model import JudgedFailure, Kind, Row
 from amdbot.prose import capital, count
@@ -9,15 +10,23 @@ from amdbot.render.escape import cell, code, link, prose
 from amdbot.render.text import web_address
 
 _MOST_JOBS = 3
+_MOST_WARNINGS = 4
 
 
 def table(rows: list[Row]) -> Iterator[str]:
+    """A verdict, a reason or a warning is said once: said ten times, it would bury a row that differs."""
     yield "| Error | Why | Test and job |"
     yield "|---|---|---|"
-    for row, repeated in wording.with_repeats(rows):
+    above = None
+    for row in chain.from_iterable(wording.by_reason(rows)):
         where = " in ".join(filter(None, [_tests(row.failure), _jobs(row)]))
-        cells = [f"{wording.ICONS[row.related]} {_error(row)}", _why(row, repeated), where]
+        cells = [f"{wording.ICONS[row.related]} {_error(row)}", _why(row, above), where]
         yield f"| {' | '.join(map(cell, cells))} |"
+        above = row
+    if warnings := list(dict.fromkeys(filter(None, map(wording.warning, rows)))):
+        said = "; ".join(prose(shorten.prose(each), 300) for each in warnings[:_MOST_WARNINGS])
+        yield ""
+        yield f"⚠️ {wording.HIDING}: {said}{wording.and_more(warnings, _MOST_WARNINGS)}."
 
 
 def _error(row: Row) -> str:
@@ -46,12 +55,15 @@ def _jobs(row: Row) -> str:
     return " · ".join([", ".join(labels) + wording.and_more(row.jobs, _MOST_JOBS), *marks])
 
 
-def _why(row: Row, repeated: bool) -> str:
-    verdict, reasons = capital(wording.relatedness(row.related)), row.failure.reasons if row.failure else []
-    text = wording.AS_ABOVE if repeated else f"{verdict}: {prose(shorten.prose(wording.why(row)), 400)}"
-    parts = [f"{text} ({link('proof', reasons[0].url)})" if reasons and web_address(reasons[0].url) else text]
+def _why(row: Row, above: Row | None) -> str:
+    text, reasons = prose(shorten.prose(wording.why(row)), 400), row.failure.reasons if row.failure else []
+    if above is None or above.related != row.related:
+        text = f"{capital(wording.relatedness(row.related))}: {text}"
+    elif wording.why(above) == wording.why(row):
+        text = wording.AS_ABOVE
+    text += f" ({link('proof', reasons[0].url)})" if reasons and web_address(reasons[0].url) else ""
+    parts = [f"{text}&nbsp;⚠️" if wording.warning(row) else text]
     parts += [link("tracker issue", other.url) for other in reasons if other.kind == Kind.TRACKED]
-    parts += [f"⚠️ {prose(shorten.prose(warning), 300)}" for warning in wording.warnings(row)]
     if row.failure and row.failure.opinion:
         parts.append(f"*{wording.stance(row.failure.opinion)}*")
     return " · ".join(parts)

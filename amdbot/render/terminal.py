@@ -7,7 +7,7 @@ from amdbot.model import JobReport, Report
 from amdbot.prose import code, count, listing
 from amdbot.render import terminal_experiments, wording
 from amdbot.render.screen import Screen, linked, plain
-from amdbot.render.screenful import Screenful, by_reason, screenful
+from amdbot.render.screenful import Screenful, screenful
 from amdbot.render.terminal_rows import block, lines
 
 _SHORT_LIST = 3
@@ -91,7 +91,7 @@ def _groups(screen: Screen, report: Report, verbose: bool) -> list[str]:
             Text.assemble(plain(group.title, "bold underline"), (f"  {wording.tally(group)}", "dim"))
         )
         blocks = [row for row in group.rows if id(row) in in_blocks]
-        short = by_reason([row for row in group.rows if id(row) in in_lines])
+        short = wording.by_reason([row for row in group.rows if id(row) in in_lines])
         for row in blocks:
             block(screen, row, report.next_step, in_full=verbose)
             if short or row is not blocks[-1]:
@@ -99,7 +99,7 @@ def _groups(screen: Screen, report: Report, verbose: bool) -> list[str]:
         for alike in short:
             lines(screen, alike)
     left_out = [wording.colours(chosen.left_out)] * bool(chosen.left_out)
-    if hiding := sum(bool(wording.warnings(row)) for row in chosen.left_out):
+    if hiding := sum(bool(wording.warning(row)) for row in chosen.left_out):
         left_out[0] += f" (⚠️ {hiding} may hide the change)"
     more = "further evidence" if chosen.blocks else "excerpts and evidence"
     return left_out + [more] * any(row.failure for row in rows if not verbose)

@@ -20,12 +20,12 @@ _SHORT_LIST = 2
 
 def lines(screen: Screen, rows: list[Row]) -> None:
     """The reason that these rows share. Then a line for a cleared row, and two for one that is not."""
-    first = rows[0]
+    first, warning = rows[0], wording.warning(rows[0])
     proof = first.failure.reasons[0].url if first.failure and first.failure.reasons else None
     reason = Text.assemble(
         (f"{wording.relatedness(first.related).capitalize()}: ", COLOURS[first.related]),
         linked(screen.prose(wording.why(first)), proof),
-        *(screen.prose(f". {warning}", "yellow") for warning in wording.warnings(first)),
+        screen.prose(f". {wording.HIDING}: {warning}" if warning else "", "yellow"),
     )
     screen.hanging(Text(f"{wording.ICONS[first.related]} "), reason)
     for row in rows:
@@ -66,11 +66,13 @@ def block(screen: Screen, row: Row, step: NextStep, *, in_full: bool) -> None:
         return
     _names(screen, "Test", row.failure.tests, most)
     _failure(screen, row.failure, in_full)
+    if not in_full and (warning := wording.warning(row)):
+        screen.field("", screen.prose(f"{wording.HIDING}: {warning}", "yellow"), _INDENT)
     if row.failure.reproduce and row.failure.reproduce != step.command:
         screen.verbatim("Reproduce", row.failure.reproduce, _INDENT, "cyan")
     screen.address("Log", row.failure.url, _INDENT)
-    for note in [*filter(None, [row.problem]), *([] if in_full else wording.warnings(row))]:
-        screen.field("Note", screen.prose(note), _INDENT)
+    if row.problem:
+        screen.field("Note", screen.prose(row.problem), _INDENT)
 
 
 def _failure(screen: Screen, failure: JudgedFailure, in_full: bool) -> None:

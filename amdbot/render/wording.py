@@ -1,7 +1,7 @@
 """The words that the comment and the terminal share. Sentences are prose, as in `amdbot.prose`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Sized
 from datetime import UTC, datetime
 
 from amdbot.model import (
@@ -30,6 +30,7 @@ from amdbot.render.excerpt import numbered as excerpt  # noqa: F401 - the web pa
 ICONS: dict[Related, str] = {"likely": "🔴", "possibly": "🟡", "unknown": "⚪", "unlikely": "🟢"}
 """In order of importance."""
 AS_ABOVE = "As above"
+HIDING = "May hide the change"
 OPINIONS = {"likely": "probably this PR", "unsure": "unsure", "unlikely": "probably not this PR"}
 POINTS = {"at_pr": "Points at the change", "away": "Points away", "neither": "Note"}
 SMOKE = {
@@ -170,13 +171,12 @@ def why(row: Row) -> str:
     return reasons[0].text if reasons else row.problem or "Nothing to judge with"
 
 
-def with_repeats(rows: list[Row]) -> Iterator[tuple[Row, bool]]:
-    """Each row, and whether its reason is the one above: said ten times, it would bury a row that differs."""
-    above = None
+def by_reason(rows: list[Row]) -> list[list[Row]]:
+    """The rows that share a verdict, its reason and its warning, which are then said once."""
+    alike: dict[tuple[str, str, str], list[Row]] = {}
     for row in rows:
-        reason = (row.related, deciding(row.failure)[0].text) if row.failure and row.failure.reasons else None
-        yield row, reason is not None and reason == above
-        above = reason
+        alike.setdefault((row.related, why(row), warning(row)), []).append(row)
+    return list(alike.values())
 
 
 def cause(row: Row) -> str:
@@ -210,11 +210,11 @@ def relatedness(related: Related) -> str:
     return "not judged" if related == "unknown" else f"{related} related"
 
 
-def warnings(row: Row) -> list[str]:
-    """What must be said of a cleared row, however short it is. Another's evidence is shown anyway."""
-    reasons = row.failure.reasons[1:] if row.failure and row.related == "unlikely" else []
-    hiding = [reason.text for reason in reasons if reason.kind == Kind.HIDES_CHANGE]
-    return [f"May hide the change: {text[0].lower()}{text[1:]}" for text in hiding[:1]]
+def warning(row: Row) -> str:
+    """How a cleared row's failure may hide the change, if it may. Another row's evidence is shown anyway."""
+    reasons = row.failure.reasons if row.failure and row.related == "unlikely" else []
+    text = next((reason.text for reason in reasons if reason.kind == Kind.HIDES_CHANGE), "")
+    return text[:1].lower() + text[1:]
 
 
 def and_more(items: Sized, shown: int) -> str:

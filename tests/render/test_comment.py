@@ -72,8 +72,13 @@ def test_every_failed_tests_name_is_there_whole(related):
 
 def test_a_cleared_row_says_that_it_may_hide_the_change():
     reasons = [Reason(kind="base_failure", text="Red on main"), Reason(kind="hides_change", text="It ran -x")]
-    why = Page(markdown(report([row(1, "unlikely", reasons=reasons)]))).tables[0][1][1]
-    assert why == "Unlikely related: Red on main · ⚠️ May hide the change: it ran -x"
+    page = Page(markdown(report([row(n, "unlikely", reasons=reasons[:n]) for n in (2, 1, 2)])))
+    assert [cells[1] for cells in page.tables[0][1:]] == [
+        "Unlikely related: Red on main\xa0⚠️",
+        "As above\xa0⚠️",
+        "As above",
+    ]
+    assert page.text.count("⚠️ May hide the change: it ran -x.") == 1
 
 
 def test_the_last_line_says_how_to_see_a_job_in_full():
@@ -121,12 +126,12 @@ def test_claudes_doubt_is_its_opinion_beside_a_yellow_row():
 
 
 def test_a_repeated_reason_is_said_once_and_each_row_keeps_its_proof():
-    rows = [row(n, reasons=[Reason(kind="k", text=text, url=f"{SITE}/p{n}")]) for n, text in enumerate("AAB")]
+    rows = [row(n, reasons=[Reason(kind="k", text=text, url=f"{SITE}/p{n}")]) for n, text in enumerate("ABA")]
     page = Page(markdown(report(rows)))
     assert [cells[1] for cells in page.tables[0][1:]] == [
         "Likely related: A (proof)",
         "As above (proof)",
-        "Likely related: B (proof)",
+        "B (proof)",
     ]
     assert f"{SITE}/p1" in page.links
 

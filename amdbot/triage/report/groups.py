@@ -3,7 +3,7 @@
 from collections import Counter
 
 from amdbot.config import Profile
-from amdbot.model import Group, JobLink, JobReport, JudgedFailure, Row
+from amdbot.model import Group, JobLink, JobReport, JudgedFailure, Kind, Row
 from amdbot.triage.jobs import OTHERS
 from amdbot.triage.report.causes import Causes
 from amdbot.triage.table import severity
@@ -60,8 +60,7 @@ def _rows(jobs: list[JobReport]) -> list[tuple[str, Row]]:
         followers = [job for job in unplaced if own.keys() & job.folded_under]
         unplaced = [job for job in unplaced if not own.keys() & job.folded_under]
         if failure:
-            tests = dict.fromkeys(test for _, other in members if other for test in other.tests)
-            failure = failure.model_copy(update={"tests": list(tests)})
+            failure = _merged([each for _, each in members if each])
         row = Row(
             related=failure.related if failure else "unknown",
             jobs=[_link(job) for job in own.values()],
@@ -79,6 +78,15 @@ def _rows(jobs: list[JobReport]) -> list[tuple[str, Row]]:
         for job in unplaced
         if is_failure(job)
     ]
+
+
+def _merged(failures: list[JudgedFailure]) -> JudgedFailure:
+    """The first stands for all. It takes their tests, and the warning of one that may hide the change."""
+    first = failures[0]
+    tests = dict.fromkeys(test for each in failures for test in each.tests)
+    hiding = [reason for each in failures for reason in each.reasons if reason.kind == Kind.HIDES_CHANGE]
+    reasons = first.reasons + [reason for reason in hiding[:1] if reason not in first.reasons]
+    return first.model_copy(update={"tests": list(tests), "reasons": reasons})
 
 
 def _cause(job: JobReport, failure: JudgedFailure | None, keys: Causes) -> object:

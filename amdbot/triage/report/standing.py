@@ -240,7 +240,9 @@ def _is_wedged(run: Run, now: datetime) -> bool:
 
 def _hiding(hidden: list[tuple[JobReport, Reason]]) -> str:
     how = "".join(f" ({reason.text[0].lower()}{reason.text[1:]})" for _, reason in hidden[:1])
-    return f"a failure in {listing([job.name for job, _ in hidden])} may hide one from the change{how}"
+    names = list(dict.fromkeys(job.name for job, _ in hidden))
+    where = listing(names) if len(names) <= 3 else f"each of {len(names)} jobs"
+    return f"a failure in {where} may hide one from the change{how}"
 
 
 def _workflows(runs: list[Run]) -> str:
