@@ -64,15 +64,10 @@ class View:
         return not (self.as_json or self.as_markdown or self.brief)
 
 
-def check_format(as_json: bool, as_markdown: bool) -> None:
-    View(as_json=as_json, as_markdown=as_markdown)
-
-
-def emit(report: "Report", view: View | bool, as_markdown: bool = False) -> None:
+def emit(report: "Report", view: View) -> None:
     """A --job that fits no one job prints nothing. `finish` says so, once the command's work is done."""
     from amdbot.render.one_job import jobs_named
 
-    view = view if isinstance(view, View) else View(as_json=view, as_markdown=as_markdown)
     if view.job is None or len(jobs_named(view.job, report.jobs)) == 1:
         write(rendered(report, view), view)
 

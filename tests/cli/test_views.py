@@ -31,3 +31,12 @@ def test_a_job_that_fits_none_is_refused_after_the_report_is_posted(amdbot, pull
     done = amdbot("triage", pull.url, "--job", "wheel", "--post")
     assert (done.returncode, done.stdout, len(pull.comments)) == (2, "", 1)
     assert done.stderr.endswith("Name one of `unit`, `gpu`\n")
+
+
+def test_explain_shows_one_of_several_logs_and_for_a_program_still_names_their_job(amdbot, tmp_path):
+    (tmp_path / "unit.log").write_text(actions_log(RED))
+    (tmp_path / "gpu.log").write_text(actions_log(HANG))
+    arguments = ["explain", "unit.log", "gpu.log", "--job", "gpu"]
+    picked = amdbot(*arguments).stdout
+    assert "GPU Hang" in picked and "IndexError" not in picked
+    assert [job["name"] for job in json.loads(amdbot(*arguments, "--json").stdout)["jobs"]] == ["gpu", "gpu"]

@@ -5,8 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from amdbot.model import Coverage, Group, JobLink, JobReport, Line, Reason, Row
+from amdbot.config import Profile
+from amdbot.model import Coverage, DroppedTest, Group, JobLink, JobReport, Line, Reason, Row
 from amdbot.render import as_json, job_markdown, markdown
+from amdbot.triage.jobs import OTHERS
+from amdbot.triage.report.groups import group_jobs
 from tests.render.page import Page
 from tests.render.reports import NOW, SITE, failure, full_report, marks_of, report, row
 from tests.triage.scene import DOCS, Scene, on_main
@@ -200,3 +203,21 @@ def test_a_known_failures_row_links_its_tracker_issue():
 def test_a_cleared_row_quotes_its_line_where_one_word_would_say_too_little():
     scene = Scene(DOCS).red(scene_failure("crash", "worker died", summary="Crash"))
     assert Page(markdown(scene.report())).tables[0][1][0] == "🟢 Crash: worker died"
+
+
+@pytest.mark.parametrize(("covers", "end"), [([], "."), (["pkg/cache.py"], " of code that it changes.")])
+def test_a_green_pr_that_drops_a_test_is_no_plain_green(covers, end):
+    scene = Scene().job("unit", "passed")
+    assert markdown(scene.report()).startswith("### ✅ Nothing has failed.")
+    scene.source["dropped_tests"] = [DroppedTest(path="tests/test_cache.py", how="deleted", covers=covers)]
+    assert markdown(scene.report()).startswith(f"### ⚠️ Nothing has failed, but this PR drops a test{end}\n")
+
+
+def test_a_row_of_several_jobs_warns_if_any_of_them_may_hide_the_change():
+    reasons = [Reason(kind="base_failure", text="Red on main"), Reason(kind="hides_change", text="It ran -x")]
+    jobs = [
+        JobReport(id=n, name=f"job-{n}", group=OTHERS, failures=[failure(1, "unlikely", reasons=reasons[:n])])
+        for n in (1, 2)
+    ]
+    page = Page(markdown(report(groups=group_jobs(jobs, Profile()))))
+    assert [cells[1] for cells in page.tables[0][1:]] == ["Unlikely related: Red on main\xa0⚠️"]
