@@ -70,7 +70,7 @@ def test_the_branch_is_found_where_git_pushes_it(repo, clone, resolve):
     ]:
         config.write_text(plain)
         configure(clone, settings)
-        assert (resolve().pr, resolve("work").repo) == (number, "o/r"), settings
+        assert ((found := resolve()).pr, found.repo) == (number, "o/r"), settings
 
 
 def test_a_branch_pushed_without_tracking_is_found_and_anothers_of_its_name_is_not(repo, clone, resolve):

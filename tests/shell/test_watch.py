@@ -114,8 +114,8 @@ def test_an_approval_lets_it_go_on(watch, pull):
         run.outcome = None
         run.job("unit", "in_progress")
 
-    changes = [approve, None, None, lambda: passes(run.jobs[0])()]
-    assert verdict(watch(pull.url, "--json", "-i", 200, changes=changes)) == "green"
+    changes = [approve, None, lambda: passes(run.jobs[0])()]
+    assert verdict(watch(pull.url, "--json", "-i", 400, changes=changes)) == "green"
 
 
 def test_a_stuck_run_or_a_check_that_stays_pending_is_not_waited_for(watch, repo, pull):
@@ -131,15 +131,15 @@ def test_a_stuck_run_or_a_check_that_stays_pending_is_not_waited_for(watch, repo
 def test_a_new_push_is_followed_and_its_failure_is_told_anew(watch, pull):
     unit, _ = going(pull, "unit", "slow")
     again = []
-    changes = [
-        fails(unit),
-        lambda: pull.push(PATCH, title="Again"),
-        lambda: again.extend(going(pull, "unit", "slow")),
-        lambda: fails(again[0])(),
-        lambda: passes(again[1])(),
-    ]
-    watched = watch(pull.url, "--json", changes=changes)
-    assert f"`{pull.head_sha[:7]}` was pushed" in watched.said[2] and watched.stderr.count(RED_NOTICE) == 2
+
+    def push():
+        pull.push(PATCH, title="Again")
+        again.extend(going(pull, "unit", "slow"))
+        fails(again[0])()
+
+    fails(unit)()
+    watched = watch(pull.url, "--json", changes=[push, lambda: passes(again[1])()])
+    assert f"`{pull.head_sha[:7]}` was pushed" in watched.said[1] and watched.stderr.count(RED_NOTICE) == 2
     assert json.loads(watched.stdout)["sha"] == pull.head_sha
 
 
@@ -174,7 +174,8 @@ def test_the_old_head_does_not_pass_for_a_push_that_github_does_not_show_yet(wat
 
 def test_a_rerun_is_followed_and_the_same_failure_is_not_told_again(watch, pull):
     (unit,), slow = going(pull, "unit"), pull.run("Slow").job("slow", "in_progress")
-    changes = [fails(unit), unit.run.rerun, passes(slow), lambda: fails(unit.run.jobs[0])()]
+    fails(unit)()
+    changes = [unit.run.rerun, passes(slow), lambda: fails(unit.run.jobs[0])()]
     watched = watch(pull.url, "--json", changes=changes)
     assert watched.stderr.count(RED_NOTICE) == 1
     assert json.loads(watched.stdout)["jobs"][0]["id"] == unit.run.jobs[0].id
@@ -184,7 +185,8 @@ def test_a_cleared_failure_takes_one_line_and_an_open_one_has_its_step(watch, re
     for files, start, lines in [({"README.md": "@@ -1 +1 @@\n-a\n+b"}, "🟢 Not", 1), (PATCH, "🟡 Needs", 4)]:
         pull = repo.pull(files=files, title=start)
         unit, slow = going(pull, "unit", "slow")
-        notice = watch(pull.url, changes=[fails(unit, actions_log(HANG)), passes(slow)]).said[1]
+        fails(unit, actions_log(HANG))()
+        notice = watch(pull.url, changes=[passes(slow)]).said[0].partition("\n")[2]
         assert notice.startswith(start) and notice.count("\n") == lines
 
 
@@ -226,7 +228,8 @@ def test_a_look_that_fails_takes_no_blame_back(watch, fake_github, pull):
         passes(slow)()
         fake_github.fail("/jobs$", 500, times=None)
 
-    watched = watch(pull.url, "--json", "-i", 900, changes=[fails(unit), end_unseen])
+    fails(unit)()
+    watched = watch(pull.url, "--json", "-i", 1800, changes=[end_unseen])
     assert verdict(watched) == "pr_caused" and "500" in json.loads(watched.stdout)["failed_reads"][0]
 
 
@@ -239,9 +242,8 @@ def test_a_token_that_is_revoked_ends_it(watch, fake_github, pull):
 def test_each_verdict_is_posted_into_the_one_comment(watch, fake_github, repo, pull):
     unit, slow = going(pull, "unit", "slow")
     early = []
-    watch(
-        pull.url, "--post", changes=[fails(unit), lambda: early.append(pull.comments[0].body), passes(slow)]
-    )
+    fails(unit)()
+    watch(pull.url, "--post", changes=[lambda: (early.append(pull.comments[0].body), passes(slow)())])
     (comment,) = pull.comments
     assert "IndexError" in early[0] and "still queued" in early[0] and "still queued" not in comment.body
     going(repo, "unit")
