@@ -25,7 +25,7 @@ from amdbot.source.reach.codebase import Codebase
 from amdbot.triage.commands import commands_for
 from amdbot.triage.report.coverage import coverage_warnings, find_coverage
 
-_WHY = {"imports": "imports {}", "named": "is named for {}, or names its code", "selects": "selects {}"}
+_WHY = {"imports": "uses {}", "named": "is named for {}, or names its code", "selects": "selects {}"}
 
 
 def plan_tests(
@@ -48,7 +48,7 @@ def plan_tests(
         assert trees.head
         if changed and (absent := [file.path for file in change.files if file.path not in trees.head.paths]):
             raise AmdbotError(f"The repository has no {listing(absent)}. Give paths from its root")
-        facts = examine(change, [], {}, chosen, trees.head, trees.base, cache)
+        facts = examine(change, [], {}, chosen, trees.head, trees.base, cache, every_test=True)
         return _Planner(change, facts, Codebase(trees.head, chosen, BlobCache(cache))).plan()
 
 

@@ -58,7 +58,9 @@ def commands_for(selections: Iterable[Selection], profile: Profile) -> list[str]
         runner = knowledge("runners")["runners"].get(each.runner)
         if runner and not each.fields.keys().isdisjoint(runner["needs"]) and _command([each], profile):
             groups.setdefault((each.runner, each.folder, *_apart(each, runner, profile)), []).append(each)
-    commands = (_command(alike, profile) for alike in groups.values())
+    # A command that selects nothing, as a bare `cargo test`, runs all that the others of its folder would.
+    whole = {key for key in groups if not key[2:] and "joins" not in knowledge("runners")["runners"][key[0]]}
+    commands = (_command(alike, profile) for key, alike in groups.items() if key in whole or key[:2] not in whole)
     return list(dict.fromkeys(filter(None, commands)))
 
 

@@ -34,7 +34,7 @@ def test_it_lists_the_tests_of_the_files_on_disk_and_its_commands_run_them(amdbo
     shown = amdbot("tests", cwd=project.folder / "pkg").stdout
     assert shown == (
         f"1 test file for 3 changed files since {project.base[:9]}.\n\n"
-        "Tests\n  tests/test_cache.py  [on PRs: ubuntu-latest]\n      imports `pkg/cache.py`\n\n"
+        "Tests\n  tests/test_cache.py  [on PRs: ubuntu-latest]\n      uses `pkg/cache.py`\n\n"
         "No test is close to\n  pkg/new.py\n\n"
         "No tests are sought for\n  `README.md`\n\n"
         "Suites\n  on PRs           ubuntu-latest  `unit`\n\n"
