@@ -14,7 +14,7 @@ from amdbot.pipeline.record import record
 from amdbot.pipeline.remote import gather_target
 from amdbot.pipeline.result import Triage
 from amdbot.providers import Target, Temporary
-from amdbot.providers.github import connect, parse_target
+from amdbot.providers.github import open_target
 from amdbot.service.bot.session import Session
 from amdbot.service.settings import BotSettings
 
@@ -37,14 +37,14 @@ def session_for(
 ) -> Iterator[tuple[ShellSession, PullRequest]]:
     if not (target or pr):
         raise AmdbotError("Say which PR: its address, that of one of its runs, or --pr")
-    where, settings = parse_target(target or "", repo, pr), BotSettings.load()
-    with connect(settings, where.repo) as github:
+    settings = BotSettings.load()
+    with open_target(target, settings, repo=repo, pr=pr) as (github, where):
         session = ShellSession(
             settings.model_copy(update={"profile": profile or settings.profile}), github, False
         )
         pull = session.forge.get_pull(where.pr) if where.pr else collect(github.providers, where).pr
         if pull is None:
-            raise AmdbotError("This run belongs to no PR. Name one with --pr")
+            raise AmdbotError("This CI belongs to no PR. Name one with --pr")
         if not pull.open:
             raise AmdbotError(f"PR {pull.number} is closed, so nothing is started for it")
         yield session, pull

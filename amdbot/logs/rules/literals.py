@@ -90,11 +90,16 @@ class Literals:
 
     @cached_property
     def _automaton(self) -> BytesAhoCorasick:
-        return BytesAhoCorasick([literal.lower() for literal, _ in self._literals])
+        return _automaton_of(tuple(self._literals))
 
     @cached_property
     def _database(self) -> "hyperscan.Database":
         return _compile(self._literals)
+
+
+@lru_cache(maxsize=8)  # A server makes a reader for each triage, nearly always with the same rules.
+def _automaton_of(literals: tuple[tuple[bytes, bool], ...]) -> BytesAhoCorasick:
+    return BytesAhoCorasick([literal.lower() for literal, _ in literals])
 
 
 def _compile(literals: list[tuple[bytes, bool]]) -> "hyperscan.Database":

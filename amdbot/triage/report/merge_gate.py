@@ -62,7 +62,7 @@ def _decide(standing: Standing) -> tuple[GateState, str]:
     if rows := standing.rows("likely"):
         return "failure", f"{count(len(rows), 'failure')} likely caused by this PR: {_jobs_of(rows)}"
     # What was not read may be what clears a row, and a failure throws a PR out of the merge queue.
-    if standing.failed_reads or snapshot.partial or snapshot.change is None:
+    if standing.failed_reads or snapshot.partial or snapshot.change is None or "statuses" in snapshot.denied:
         return "pending", "Part of the evidence could not be fetched"
     if rows := standing.rows("possibly"):
         return "failure", f"{count(len(rows), 'failure')} not cleared: {_jobs_of(rows)}"
@@ -73,7 +73,7 @@ def _decide(standing: Standing) -> tuple[GateState, str]:
         return "failure", f"Too little is known to judge {_jobs_of(rows)}"
     if missing := _not_run(snapshot.runs, standing.profile):
         return "pending", f"{listing(missing)} has run no job on this commit"
-    # A token that may set the gate reads statuses. A required check run that it cannot read is awaited.
+    # A fine-grained token cannot be given check runs. A required one that it cannot read is awaited.
     if standing.gaps_in_ci:
         return "failure", f"CI is not complete: {'; '.join(standing.gaps_in_ci)}"
     cleared = len(standing.rows())
