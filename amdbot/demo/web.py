@@ -14,7 +14,7 @@ from amdbot.service.http.web import Site
 from amdbot.service.http.web.markup import headers
 
 
-def serve(*_: object) -> None:
+def serve() -> None:
     with TemporaryDirectory(prefix="amdbot-demo-") as folder, suppress(KeyboardInterrupt):
         file = Path(folder) / "history.db"
         with History(file) as history:
