@@ -1,5 +1,6 @@
 import pytest
 
+from amdbot.config import load_profile
 from amdbot.source.named.spelling import Rivals, parse_name
 
 NAMES = [
@@ -137,3 +138,23 @@ def test_a_helper_takes_the_tests_of_the_model_that_imports_it_and_an_import_com
         ("test_eye.py", ("imports", "")),
         ("test_id.py", ("named", "names `Owl2-7B`, for `owl2.py`")),
     ]
+
+
+@pytest.mark.parametrize(("source", "hardware"), [("for_amd", ["amd"]), ("for_others", ["cuda", "npu"])])
+def test_a_key_that_leads_elsewhere_on_some_hardware_counts_only_on_the_rest(project, source, hardware):
+    registry = """
+        @register_attention("turbo")
+        def make():
+            if is_hip():
+                from pkg.for_amd import Quick
+            else:
+                from pkg.for_others import Quick
+    """
+    calls = "".join(f"register_{name}_ci(1, 'quick')\n" for name in ("amd", "cuda", "npu"))
+    files = {f"python/pkg/{name}.py": "" for name in ("__init__", "for_amd", "for_others")}
+    files |= {
+        "python/pkg/choose.py": registry,
+        "test/registered/test_a.py": calls + 'serve(attention="turbo")',
+    }
+    facts, _ = project.change_facts(files, {f"python/pkg/{source}.py": "a = 1"}, load_profile("sglang"))
+    assert [entry.hardware for test in facts.covering_tests for entry in test.registrations] == hardware

@@ -34,14 +34,22 @@ class Link(NamedTuple):
     score: int
     how: Literal["changed", "imports", "selects", "named"]
     via: str
+    not_on: tuple[str, ...] = ()
+    """The hardware on which the name leads to another file."""
+
+
+class _Key(NamedTuple):
+    entry: Entry
+    context: set[str]
+    """The words that an option of its registry may have."""
+    not_on: tuple[str, ...]
 
 
 @dataclass
 class _Handles:
     """What leads to one module."""
 
-    entries: list[tuple[Entry, set[str]]] = field(default_factory=list)
-    """Each with the words that an option of its registry may have."""
+    entries: list[_Key] = field(default_factory=list)
     names: set[Name] = field(default_factory=set)
     rivals: Rivals = field(default_factory=lambda: Rivals([]))
     importers: list[str] = field(default_factory=list)
@@ -54,11 +62,11 @@ class _Handles:
     @property
     def has_one_job(self) -> bool:
         """With many keys it holds a registry's classes, and what it imports may serve any of them."""
-        return len({entry.key for entry, _ in self.entries}) <= FEW_KEYS
+        return len({each.entry.key for each in self.entries}) <= FEW_KEYS
 
     @property
     def words(self) -> set[str]:
-        return {fold(entry.key) for entry, _ in self.entries} | {name[0].word for name in self.names}
+        return {fold(each.entry.key) for each in self.entries} | {name[0].word for name in self.names}
 
 
 def links_by_name(
@@ -93,10 +101,10 @@ def _links(handles: _Handles, naming: dict[str, list[TestText]]) -> dict[str, Li
 
 
 def _links_of(test: TestText, handles: _Handles) -> Iterator[Link]:
-    for entry, context in handles.entries:
+    for entry, context, not_on in handles.entries:
         if setting := test.setting(entry, context):
             in_title = f"_{fold(entry.key)}" in fold(test.titles[0])
-            yield Link(4 - entry.is_switch + 2 * in_title, "selects", f"sets {code(setting)}")
+            yield Link(4 - entry.is_switch + 2 * in_title, "selects", f"sets {code(setting)}", not_on)
     if not handles.names:
         return
     ids = [each for each in test.model_ids if handles.names & handles.rivals.meant_by(each)]
@@ -144,15 +152,16 @@ class _Finder:
         is_model = bool(re.search(_NAMES["entry"], text) or _MODEL_CLASS.search(text))
         is_private, registries = len(handles.importers) <= FEW_USERS, []
         for user in dict.fromkeys([module, *tables[:MAX_USERS], *handles.importers[:MAX_USERS]]):
-            for entry, name in self._entries(user).get(module, []):
+            for entry, target in self._entries(user).get(module, []):
                 if _MODEL_KEY.search(entry.key):
                     handles.names.add(parse_name(_MODEL_KEY.sub("", entry.key)))
                     registries.append(user)
                 elif user == module and is_model:
                     continue  # Its own table, such as of its kinds of layer.
                 # A branch imports many a shared function that it does not choose.
-                elif is_private or (name[:1].isupper() and not entry.is_switch):
-                    handles.entries.append((entry, telling_words(*entry.words, user, module)))
+                elif is_private or (re.search(r"[.:][A-Z]", target) and not entry.is_switch):
+                    context = telling_words(*entry.words, user, module)
+                    handles.entries.append(_Key(entry, context, tuple(entry.not_on.get(target, ()))))
         handles.is_model = is_model or bool(handles.names)
         if handles.is_model or (in_named_package and "\nclass " in text and not is_helper(module)):
             handles.names |= self._names(module)
@@ -161,18 +170,18 @@ class _Finder:
         return handles
 
     def _entries_by_module(self, path: str) -> dict[str, list[tuple[Entry, str]]]:
-        """Each with the name that it takes from the module."""
+        """Each with its target in that module."""
         found: dict[str, list[tuple[Entry, str]]] = {}
         for entry in self._codebase.parsed(path, list[Entry], entries_in) or []:
             for target in entry.targets:
                 if target[0] == ":":
-                    found.setdefault(path, []).append((entry, target[1:]))
+                    found.setdefault(path, []).append((entry, target))
                     continue
                 module = self._codebase.module(target, path)
                 # A table may name the modules beside it.
                 module = module if module.files else self._codebase.module(f".{target}", path)
                 for file in module.files[-1:]:
-                    found.setdefault(file, []).append((entry, "".join(module.rest[:1])))
+                    found.setdefault(file, []).append((entry, target))
         return found
 
     def _names(self, module: str) -> set[Name]:

@@ -2,9 +2,10 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeGuard
 
 from amdbot.config import knowledge
@@ -28,6 +29,8 @@ class Entry:
     """Those of the names around it, which say what the key chooses."""
     is_switch: bool = False
     """The key is a setting or an environment variable that must be on."""
+    not_on: dict[str, list[str]] = field(default_factory=dict)
+    """By target, the hardware on which the file never imports it."""
 
 
 def entries_in(text: str) -> list[Entry]:
@@ -50,8 +53,15 @@ class _Reader:
         }
 
     def entries(self) -> list[Entry]:
+        not_on = _never_imported_on([node for node, _ in self._statements])
         return [
-            Entry(key, targets, sorted(set(words_of(" ".join([*around, *map(_spelled, by)])))), not by)
+            Entry(
+                key,
+                targets,
+                words=sorted(set(words_of(" ".join([*around, *map(_spelled, by)])))),
+                is_switch=not by,
+                not_on={target: sorted(not_on[target]) for target in targets if not_on.get(target)},
+            )
             for node, around in self._statements
             for key, targets, by in (*self._branches(node), *self._tables(node))
             if targets and _KEY.fullmatch(key)
@@ -169,8 +179,35 @@ def _statements(node: ast.AST, around: tuple[str, ...]) -> Iterator[tuple[ast.AS
         yield node, around
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             around = (*around, node.name)
-        for field in ("finalbody", "orelse", "handlers", "cases", "body"):
-            pending += [(child, around) for child in reversed(getattr(node, field, ()))]
+        for part in ("finalbody", "orelse", "handlers", "cases", "body"):
+            pending += [(child, around) for child in reversed(getattr(node, part, ()))]
+
+
+def _never_imported_on(statements: list[ast.AST]) -> dict[str, set[str]]:
+    """By imported name, the hardware that the checks around all of its imports rule out."""
+    ruled_out: dict[ast.AST, set[str]] = defaultdict(set)
+    for branch in (node for node in statements if isinstance(node, ast.If)):
+        test = branch.test
+        first, *rest = (
+            test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+        )
+        if hardware := _platform(first):
+            # After `is_hip and not is_other`, the `else` is for other hardware too.
+            is_plain = all(isinstance(each, ast.UnaryOp) and "is_" in _spelled(each) for each in rest)
+            others = set(_OPTIONS["platforms"].values()) - {hardware}
+            for body, names in ((branch.body, others), (branch.orelse if is_plain else [], {hardware})):
+                for node, _ in _statements(ast.Module(body, []), ()):
+                    ruled_out[node] |= names
+    found: dict[str, set[str]] = {}
+    for node in statements:
+        for _, target in _bindings(node):
+            found[target] = found.get(target, ruled_out[node]) & ruled_out[node]
+    return found
+
+
+def _platform(test: ast.expr) -> str | None:
+    name = dotted_name(test.func if isinstance(test, ast.Call) else test) or ""
+    return _OPTIONS["platforms"].get(name.rpartition("is_")[2]) if "is_" in name else None
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, str]]:
@@ -211,5 +248,5 @@ def _variables(node: ast.expr) -> list[str]:
 
 def _spelled(node: ast.AST, *, strings: bool = False) -> str:
     fields = ("id", "attr", "value") if strings else ("id", "attr")
-    values = (getattr(part, field, None) for part in ast.walk(node) for field in fields)
+    values = (getattr(part, name, None) for part in ast.walk(node) for name in fields)
     return " ".join(value for value in values if isinstance(value, str))

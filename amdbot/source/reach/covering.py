@@ -85,7 +85,9 @@ def closest_tests(
             if test not in links or links[test].how != "imports" or link.how == "imports":
                 links[test] = link
         for test, link in links.items():
-            if (entries := registrations(test)) is not None:
+            known = registrations(test)
+            entries = [entry for entry in known or () if entry.hardware not in link.not_on]
+            if entries or known == []:
                 option = CoveringTest(
                     test=test, covers=subject.path, how=link.how, via=link.via, registrations=entries
                 )
