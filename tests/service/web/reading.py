@@ -25,7 +25,7 @@ class Page(HTMLParser):
 
     def handle_endtag(self, tag):
         self._open = None if tag == "a" else self._open
-        self.text += " " * (tag in ("p", "dt", "th", "h2"))
+        self.text += " " * (tag in ("p", "dt", "th", "h2", "li"))
 
     def handle_data(self, data):
         self.text += data

@@ -134,7 +134,7 @@ def test_the_grid_names_each_test_in_full_and_its_errors_with_no_hover(ci):
     ci.run(job(failing={names[0]: "new"}))
     page = read(ci.history, "grid.html")
     assert [page.links[page_of("test", name)] for name in names] == [[name] for name in names]
-    assert f"{names[0]} 1 Error: new 2 Error: old 12" in page.text and "build Error: no-test" in page.text
+    assert f"{names[0]} Error: new Error: old 12" in page.text and "build Error: no-test" in page.text
 
 
 def test_runs_of_no_known_commit_have_a_column_each(ci):

@@ -67,7 +67,7 @@ def _sentence(sentence: str) -> Markup:
 
 def _breakable(name: str) -> Markup:
     """A long path or test name wraps between its parts."""
-    return Markup("<wbr>").join(re.split("(?<=/)|(?<=::)", one_line(name, MAX_PAGE_TEXT)))
+    return Markup("<wbr>").join(re.split(r"(?<=/)|(?<=::)|(?<=\.)(?=[A-Za-z_]{5})", one_line(name, MAX_PAGE_TEXT)))
 
 
 def _anchor(label: object, url: str | None) -> Markup:
