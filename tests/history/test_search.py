@@ -89,6 +89,12 @@ def test_the_box_finds_each_kind_of_thing(ci, typed, expected):
     assert found(ci, typed) == expected
 
 
+def test_a_log_s_address_finds_its_job_and_its_errors(ci):
+    [entry] = ci.ask("search", Question(pr=12), 1)
+    assert found(ci, f"{entry.url}?pr=12#step:5:40") == found(ci, entry.url) == ["8c2b6638", "unit (shard 2)"]
+    assert found(ci, f"{entry.url}000") == []
+
+
 def test_a_pasted_error_is_found_with_other_numbers_and_says_so(ci):
     answer = find(ci.history.db, "2026-01-05T10:00:01Z IndexError: index 99 is out of bounds", 10)
     assert [(cause.headline, cause.jobs) for cause in answer.causes] == [(BOUNDS, 2)]

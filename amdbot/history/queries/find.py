@@ -42,6 +42,10 @@ _JOBS = f"""
         SELECT platform_id, name, max(at) AS at, state, url FROM jobs NOT INDEXED GROUP BY platform_id, name
     ) AS jobs JOIN platforms ON platforms.id = platform_id WHERE {{}} ORDER BY at DESC, jobs.name LIMIT :most
 """
+_JOB_AT = """
+    SELECT jobs.id, platform_id, workflow, jobs.name, at, state, url
+    FROM jobs JOIN platforms ON platforms.id = platform_id WHERE url = ?
+"""
 _RUNNERS = """
     SELECT runner AS name, runner AS text, max(at) AS at FROM jobs WHERE runner != '' AND {}
     GROUP BY runner ORDER BY runner = :typed DESC, at DESC, runner LIMIT :most
@@ -120,6 +124,11 @@ def everything(db: Database, most: int) -> Found:
 
 
 def _find(db: Database, text: str, most: int) -> Found:
+    # A link to a log goes on with its step and line.
+    if "://" in text and (job := db.row(_JOB_AT, [re.sub(r"#step:.*|\?.*", "", text)])):
+        of_job = "fingerprint IN (SELECT fingerprint FROM causes WHERE job_id = :job)"
+        causes = _rows(db, _CAUSES, of_job, most, job=job["id"])
+        return Found.model_validate({"jobs": [dict(job)], "causes": causes})
     numbered = _rows(db, _PRS, "pr = :pr", 1, pr=number) if (number := _pr_number(db, text)) else []
     marked = []
     if len(text) >= SHORTEST_FINGERPRINT:

@@ -118,7 +118,7 @@ def test_flaky_shows_the_commonest_error_and_leads_to_a_failure_that_only_prs_ha
     assert "never on main" in page.text and page.link("log") == logs[2]
     own = read(ci.history, page_of("test", "t"))
     assert (
-        set(logs) <= set(own.links) and "Error: rare" in own.text and "passed on another attempt" in own.text
+        set(logs) <= set(own.links) and "Error: rare" in own.text and "failed and passed" in own.text
     )
 
 
