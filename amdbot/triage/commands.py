@@ -60,7 +60,9 @@ def commands_for(selections: Iterable[Selection], profile: Profile) -> list[str]
             groups.setdefault((each.runner, each.folder, *_apart(each, runner, profile)), []).append(each)
     # A command that selects nothing, as a bare `cargo test`, runs all that the others of its folder would.
     whole = {key for key in groups if not key[2:] and "joins" not in knowledge("runners")["runners"][key[0]]}
-    commands = (_command(alike, profile) for key, alike in groups.items() if key in whole or key[:2] not in whole)
+    commands = (
+        _command(alike, profile) for key, alike in groups.items() if key in whole or key[:2] not in whole
+    )
     return list(dict.fromkeys(filter(None, commands)))
 
 

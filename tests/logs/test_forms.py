@@ -108,3 +108,18 @@ def test_lines_between_are_clean(tmp_path):
 def test_what_is_no_log_is_refused_by_name(read, content, cause):
     with pytest.raises(AmdbotError, match=f"job.log {cause}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "bar",
+    [
+        "Capturing (bs=72):  75%|███▌  | 39/52 [00:51<00:06,  1.93it/s]",
+        "\rLoading:   0% Completed | 0/4 [00:00<?, ?it/s]",
+        "a.bin:  3%|▎ | 1.2G/40G [1:00:51<10:00:06, 20MB/s, try=2]",
+    ],
+)
+def test_an_error_printed_onto_a_progress_bar_is_read_without_it(read, bar):
+    for output, first in ((HANG, HANG), (traceback(OOM), "Traceback")):
+        (clean,) = read(failed(output)).failures
+        (barred,) = read(failed(output.replace(first, bar + first))).failures
+        assert (barred.headline, barred.fingerprint) == (clean.headline, clean.fingerprint)

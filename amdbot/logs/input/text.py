@@ -27,6 +27,10 @@ _UNPRINTABLE = re.compile(
     r"\x1b(?:[\]_][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(#].|[=>78M])?|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]"
 )
 _TIMESTAMP = re.compile(r"(?:\d{4}-\d\d-\d\dT[\d:.]{8,18}Z|\[\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]|_bk;t=\d{13}) ?")
+# tqdm leaves its line open, so what is printed next starts where the bar ends.
+_OPEN_BAR = re.compile(
+    r"(\| *[\d.]{1,12}\w?/[\d.]{1,12}\w? \[[\d:]{5,9}<[\d:?]{1,9}, [^\]\r]{1,200}\])(?= *\S)"
+)
 _RUNNER_STAMP = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]{16}Z |\[\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\] ")
 _PREFIXES = re.compile(
     r"""(?x)(?:\s*+(?=[-#:\[(\d|EFCI]|[A-Z][a-z]{2}\ +\d|[\w.-]++\ +\||[@\w./-]++[:\ ][\w:-]+:(?:\ |$))(?:
@@ -55,13 +59,13 @@ def unstamped(line: bytes) -> bytes:
 
 
 def segments(line: bytes) -> list[str]:
-    """A plain line without its timestamp, in the pieces that carriage returns divide it into."""
+    """A plain line without its timestamp, in the pieces that carriage returns and progress bars leave."""
     text = line.decode(errors="replace").rstrip("\r")  # A terminal within a terminal writes two.
     if not text.isprintable():
         text = _UNPRINTABLE.sub("", text)
     if stamp := _TIMESTAMP.match(text):
         text = text[stamp.end() :]
-    return text.split("\r")
+    return (_OPEN_BAR.sub("\\1\r", text) if "<" in text else text).split("\r")
 
 
 @lru_cache(maxsize=4096)
