@@ -46,6 +46,9 @@ def reproduce_command(failure: Failure, facts: FailureFacts, profile: Profile) -
 
 def _python_case(path: str, test: TestId) -> dict[str, str]:
     """pytest's node id, and unittest's `Class.method`. A lone name lacks its class, and selects nothing."""
+    # Without -v, pytest heads a report `Class.method`. A doctest's dotted name starts with a module.
+    if dotted := re.match(r"(?:_?[A-Z]\w*\.)+", test.case):
+        test = TestId.of(test.file, dotted[0].replace(".", "::") + test.case[dotted.end() :])
     fields = {"node": TestId.of(_as_path(path), test.case)} if test.case else {}
     is_method = len(test.names) == 2 and test.names[0].isidentifier()
     return fields | ({"case": ".".join(test.names)} if is_method else {})

@@ -129,6 +129,13 @@ def test_maven_selects_parameterised_and_nested_tests(commands, head, frame, sel
     assert commands(log, facts) == [f"(cd java && mvn test -pl cart -am -Dtest={selected}{MAVEN_END})"]
 
 
+def test_a_method_of_a_pytest_that_is_not_verbose(commands):
+    log = "___ TestA.test_b[1.5] ___\nE   assert 1 == 2\n"
+    log += "FAILED t/test_a.py::TestA::test_b[1.5] - assert 1 == 2\n"
+    assert commands(log) == ["python -m pytest 't/test_a.py::TestA::test_b[1.5]'"]
+    assert commands(log, reproduce="python {file} {case}") == ["python t/test_a.py 'TestA.test_b[1.5]'"]
+
+
 def test_unittest_before_python_3_11(commands):
     log = "FAIL: test_b (pkg.test_a.TestA)\nAssertionError: 1 != 2\n"
     assert commands(log) == ["python -m unittest pkg.test_a.TestA.test_b"]
