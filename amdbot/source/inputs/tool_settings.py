@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+from weakref import WeakKeyDictionary
 
 from amdbot.config import knowledge
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.patterns import any_of
 
 _TOOLS: list[dict[str, str]] = knowledge("source")["settings"]["tools"]
+_TOOLS_OF: WeakKeyDictionary[FileChange, list[str]] = WeakKeyDictionary()
 _SHARED = any_of("settings.shared")
 _INSTALLS = any_of("settings.installs")
 _WRAPPERS = any_of("settings.wrappers")
@@ -15,8 +17,8 @@ _WRAPPERS = any_of("settings.wrappers")
 
 def tool_reading(change: FileChange, commands: str) -> str | None:
     """The tool among the commands whose settings the change edits."""
-    commands = without_installs(commands)
-    found = (re.search(rf"(?<![\w-])(?:{tool})(?![\w.-])", commands) for tool in _tools_of(change))
+    patterns = (rf"(?<![\w-])(?:{tool})(?![\w.-])" for tool in _tools_of(change))
+    found = (re.search(pattern, without_installs(commands)) for pattern in patterns)
     return next((each[0] for each in found if each), None)
 
 
@@ -37,7 +39,11 @@ def without_installs(commands: str) -> str:
 
 
 def _tools_of(change: FileChange) -> list[str]:
-    return [tool["command"] for tool in _TOOLS if any(_sets(tool, path, change) for path in change.paths)]
+    """Worked out once, since a job whose name fits none is examined as each of its workflow's."""
+    if change not in _TOOLS_OF:
+        reading = (tool for tool in _TOOLS if any(_sets(tool, path, change) for path in change.paths))
+        _TOOLS_OF[change] = [tool["command"] for tool in reading]
+    return _TOOLS_OF[change]
 
 
 def _sets(tool: dict[str, str], path: str, change: FileChange) -> bool:
