@@ -1,6 +1,7 @@
 """Applies `sql/`. A released migration never changes: add another, and raise `schema.FORMAT`."""
 
 import json
+import sqlite3
 import zlib
 from contextlib import suppress
 from importlib import resources
@@ -13,13 +14,19 @@ migrations = Migrations("amdbot")
 _SQL = resources.files("amdbot.history") / "sql"
 
 
-def _script(name: str) -> str:
-    return (_SQL / f"{name}.sql").read_text("utf-8")
+def _run_script(db: Database, name: str) -> None:
+    """In a transaction, `executescript` looks for a statement's end anew at each character, which is slow."""
+    statement = ""
+    for part in (_SQL / f"{name}.sql").read_text("utf-8").split(";"):
+        if sqlite3.complete_statement(statement := f"{statement}{part};"):
+            db.execute(statement)
+            statement = ""
+    db.execute(statement)  # A closing comment, or a mistake to be told of.
 
 
 @migrations()
 def format_1(db: Database) -> None:
-    db.executescript(_script("format_1"))
+    _run_script(db, "format_1")
 
 
 @migrations()
@@ -28,10 +35,10 @@ def format_2(db: Database) -> None:
     db.table("runs").transform(types={"workflow_id": bytes})
     db.table("copies").transform(rename={"id": "external_id"}, types={"id": bytes})
     db.table("synced").transform(rename={"run_id": "external_id"}, types={"run_id": bytes})
-    db.executescript(_script("format_2"))
+    _run_script(db, "format_2")
     _list_workflows(db)
     for name in sorted(file.name for file in _SQL.iterdir() if file.name.startswith("format_2_")):
-        db.executescript(_script(name.removesuffix(".sql")))
+        _run_script(db, name.removesuffix(".sql"))
     db.executescript(DELETE_UNUSED)
 
     # Format 1 knew a job that timed out only by GitHub's annotation.
