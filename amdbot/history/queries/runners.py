@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from math import comb, exp, lgamma, log, sqrt
+from operator import attrgetter
 from typing import NamedTuple
 
 from amdbot.history.database import END_OF_TIME, Database, moment
@@ -14,6 +15,7 @@ from amdbot.model.classes import FailureClass, title_of
 
 LEAST_JOBS = 4
 """A runner with fewer, such as one that lives for a single job, is a peer but is not compared."""
+LAST_JOBS = (4, 8, 16, 32)
 FAR_MORE = 2
 FALSE_ALARMS = 0.01
 """The chance that any runner of a healthy fleet is called sick."""
@@ -83,7 +85,7 @@ class _Fleet:
         self._jobs = {platform: len(jobs) for platform, jobs in by_platform.items()}
         self._failed = {platform: sum(job.failed for job in jobs) for platform, jobs in by_platform.items()}
         self.by_runner: dict[str, list[_Job]] = defaultdict(list)
-        for job in sorted((job for jobs in by_platform.values() for job in jobs), key=lambda job: -job.at):
+        for job in sorted(chain(*by_platform.values()), key=attrgetter("at"), reverse=True):
             self.by_runner[job.runner].append(job)
         self.compared = sum(len(own) >= LEAST_JOBS for own in self.by_runner.values())
 
@@ -144,10 +146,9 @@ def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecor
 def _spells(fleet: _Fleet, own: list[_Job], rates: dict[int, float]) -> list[tuple[float, list[_Job]]]:
     """The spans in which it failed beyond chance, each with that chance.
 
-    They are all its jobs, and its last 4, 8, 16 and so on: a long good record must not hide a bad day.
+    They are all its jobs, and its last few: a long good record must not hide a bad day.
     """
-    sizes = (LEAST_JOBS << doubled for doubled in range(len(own).bit_length()))
-    spans = [own, *(own[:size] for size in sizes if size < len(own))] if len(own) >= LEAST_JOBS else []
+    spans = [own, *(own[:size] for size in LAST_JOBS if size < len(own))] if len(own) >= LEAST_JOBS else []
     found = []
     for span in spans:
         failed, expected = sum(job.failed for job in span), _expected(span, rates)
@@ -205,7 +206,8 @@ def _at_most(failed: int, jobs: int, rate: float) -> float:
 
 def _share(jobs: list[_Job], runner: str) -> _Share:
     own = [job.failed for job in jobs if job.runner == runner]
-    return _Share(len(own), sum(own), len(jobs) - len(own), sum(job.failed for job in jobs) - sum(own))
+    failed = sum(map(attrgetter("failed"), jobs))
+    return _Share(len(own), sum(own), len(jobs) - len(own), failed - sum(own))
 
 
 def _chance(blocks: list[_Share]) -> float:

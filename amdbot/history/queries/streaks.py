@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from amdbot.history.database import Database, Row
 from amdbot.history.queries.series import BRIEF, Green, Series, current_platforms
@@ -22,8 +23,7 @@ _LAST_FAILURES = """
         AND at > last AND at <= :until AND outcome IN ('passed', 'failed')
     )
 """
-FAILURE = """at, job_id, url, platform_id, fingerprint, specific, class, summary, headline,
-    (SELECT runner FROM jobs WHERE id = job_id) AS runner"""
+_FAILURE = "rowid, at, fingerprint, class, (SELECT runner FROM jobs WHERE id = job_id) AS runner"
 _PLATFORM_RUNS_WITHOUT = """
     SELECT count(*) FROM (
         SELECT 1 FROM platform_runs WHERE platform_id = :platform AND run_kind = :main
@@ -45,13 +45,13 @@ class Streak:
     hidden_by: Row | None = None
     """The series' last failure, if that is another."""
 
-    @property
+    @cached_property
     def first(self) -> Row:
-        return self.failures[0]
+        return _whole(self.series, self.failures[0])
 
-    @property
+    @cached_property
     def last(self) -> Row:
-        return self.failures[-1]
+        return _whole(self.series, self.failures[-1])
 
     @property
     def key(self) -> str:
@@ -78,14 +78,19 @@ def open_streaks(db: Database, bad_runners: set[str], until: int) -> Iterator[St
 def streaks_up_to(series: Series, last: int, bad_runners: set[str]) -> Iterator[Streak]:
     """Since the last pass before that time. A fault of one of `bad_runners` is no failure of the code."""
     green = series.last_green(last)
-    rows = series.causes(FAILURE, green.at + 1 if green else 0, "AND at <= :last ORDER BY at", last=last)
-    failures = [row for row in rows if not (_is_of_machine(row) and row["runner"] in bad_runners)]
+    rows = series.causes(_FAILURE, green.at + 1 if green else 0, "AND at <= :last ORDER BY at", last=last)
+    failures = [row for row in rows if not (row["runner"] in bad_runners and _is_of_machine(row))]
     by_fingerprint = defaultdict(list)
     for failure in failures:
         by_fingerprint[failure["fingerprint"]].append(failure)
     for own in by_fingerprint.values():
-        hidden_by = failures[-1] if failures[-1]["at"] > own[-1]["at"] else None
+        hidden_by = _whole(series, failures[-1]) if failures[-1]["at"] > own[-1]["at"] else None
         yield Streak(series, green or _platform_green(series, own[0]["at"]), own, hidden_by)
+
+
+def _whole(series: Series, failure: Row) -> Row:
+    """With its texts, which are slow to read for every run of a long break."""
+    return series.db.rows("SELECT * FROM causes WHERE rowid = ?", [failure["rowid"]])[0]
 
 
 def _is_replaced(streak: Streak) -> bool:
