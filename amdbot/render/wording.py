@@ -25,7 +25,6 @@ from amdbot.model import (
 from amdbot.model.base_logs import FixedCause
 from amdbot.prose import code, count, listing
 from amdbot.render import shorten
-from amdbot.render.excerpt import numbered as excerpt  # noqa: F401 - the web pages' name for it
 
 ICONS: dict[Related, str] = {"likely": "🔴", "possibly": "🟡", "unknown": "⚪", "unlikely": "🟢"}
 """In order of importance."""
@@ -248,9 +247,8 @@ def relation(entry: Coverage) -> str:
 
 
 def coverage_tally(coverage: list[Coverage]) -> str:
-    tests = [entry for entry in coverage if entry.status != "none_found"]
-    passed = sum(entry.status == "passed" for entry in tests)
-    parts = [f"{passed} of {len(tests)} passed"] * bool(tests)
+    states = Counter(entry.status for entry in coverage if entry.status != "none_found")
+    parts = [f"{states[state]} {said.partition(' ')[2]}" for state, said in COVERAGE.items() if states[state]]
     if lacking := {entry.path for entry in coverage if entry.status == "none_found"}:
         parts.append(f"none found for {count(len(lacking), 'file')}")
     return ", ".join(parts)

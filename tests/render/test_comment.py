@@ -95,8 +95,10 @@ def test_a_file_with_no_test_is_not_counted_as_a_test_that_did_not_pass():
     lacking = [Coverage(path=path, status="none_found") for path in "ab"]
     found = Coverage(path="c", test="test_c.py", how="selects", via="sets `--fast`", status="passed")
     assert "changed files: none found for 2 files<" in markdown(report(coverage=lacking))
-    text = markdown(report(coverage=[*lacking, found]))
-    assert "1 of 1 passed, none found for 2 files" in text and "`test_c.py` sets `--fast`" in text
+    nightly = Coverage(path="c", test="test_d.py", status="nightly_only")
+    text = markdown(report(coverage=[*lacking, nightly, found, nightly]))
+    assert "1 passed, 2 nightly only, none found for 2 files" in text
+    assert "`test_c.py` sets `--fast`" in text
 
 
 def test_one_jobs_many_failures_do_not_bury_the_other_jobs():
