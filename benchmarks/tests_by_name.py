@@ -16,11 +16,11 @@ from unittest.mock import patch
 from amdbot.config import Profile, load_profile
 from amdbot.model import ChangedFile
 from amdbot.source import Repository, Tree
+from amdbot.source.covering import closest_tests
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.named.finder import links_by_name
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.reach.codebase import Codebase
-from amdbot.source.reach.covering import closest_tests
 from amdbot.source.reach.roles import is_named_as_test
 
 TIMED_FILES = 9
@@ -53,7 +53,7 @@ def main() -> None:
         paths = sorted(set().union(*folders.values()))
         changes = [FileChange(ChangedFile(path=path), tree, tree) for path in paths]
         codebase = Codebase(tree, profile, BlobCache(None))
-        with patch("amdbot.source.reach.covering.links_by_name", return_value={}):
+        with patch("amdbot.source.covering.links_by_name", return_value={}):
             before = {each.covers for each in closest_tests(changes, codebase)}
         shown = closest_tests(changes, codebase)
         print("| Folder | Files | With a test, without links by name | With them |\n|---|---|---|---|")

@@ -24,6 +24,7 @@ from amdbot.model import (
 )
 from amdbot.source.cases.collection import collection_of, step_folders
 from amdbot.source.cases.dropped import dropped_tests
+from amdbot.source.covering import MAX_FILES, changed_tests, closest_tests, is_coverable
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.merged import MergedTree
 from amdbot.source.git.tree import Tree
@@ -34,7 +35,6 @@ from amdbot.source.parse.comments import is_comment_only
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.parse.registry import registrations_in
 from amdbot.source.reach.codebase import Codebase
-from amdbot.source.reach.covering import MAX_FILES, changed_tests, closest_tests, is_coverable
 from amdbot.source.reach.dependents import comments_are_read, docs_in_use, shared_modules
 from amdbot.source.reach.flags import new_flags
 from amdbot.source.reach.frame_hits import frame_hits

@@ -40,7 +40,7 @@ def step_folders(codebase: Codebase) -> dict[str, list[str]]:
     """A log does not show a step's `working-directory`."""
     workflows = [path for path in codebase.tree.paths if matches(path, [".github/*.yml", ".github/*.yaml"])]
     texts = [codebase.tree.read(path) or "" for path in workflows]
-    folders = defaultdict(set)
+    folders: dict[str, set[str]] = defaultdict(set)
     for text in sorted(texts, key=lambda text: "working-directory" not in text):
         if "working-directory" in text or any(line in text for line in folders):
             for script, folder in _steps(table(load_yaml(text))):
