@@ -18,6 +18,7 @@ from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
 from amdbot.history.bisections import all_bisections, save_bisection
 from amdbot.history.queries.values import Break
+from amdbot.history.rankings import first_failure
 from amdbot.history.starts import read_start
 from amdbot.model import Run, TestId
 from amdbot.model.bisection import Bisection, Probe
@@ -25,7 +26,6 @@ from amdbot.model.suspects import Suspect
 from amdbot.monitor import probes, search
 from amdbot.monitor.conclusions import concluded, progress
 from amdbot.monitor.suspects import BreakRanker
-from amdbot.pipeline.rankings import first_failure
 from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.sources import DownloadedLogs, log_cache

@@ -6,8 +6,8 @@ from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
 from amdbot.history.queries.values import Break, Ranking
+from amdbot.history.rankings import first_failure, needs_ranking, paths_by_commit
 from amdbot.model import Change, Commit
-from amdbot.pipeline.rankings import first_failure, needs_ranking, paths_by_commit
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.remote import mirror
 from amdbot.pipeline.suspects import ranker

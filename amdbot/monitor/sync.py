@@ -8,13 +8,13 @@ from itertools import zip_longest
 
 from amdbot.config import Profile, Settings
 from amdbot.history import History, health_of
+from amdbot.history.code_owners import save_code_owners
 from amdbot.model import BRANCH_EVENTS, Id, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
 from amdbot.monitor.commit_walk import CommitWalk
 from amdbot.monitor.held import read_held_pulls
 from amdbot.monitor.suspects import rank_suspects
-from amdbot.pipeline.code_owners import save_code_owners
 from amdbot.pipeline.record import open_history, record_runs
 from amdbot.pipeline.sources import log_cache
 from amdbot.prose import count

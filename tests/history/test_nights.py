@@ -15,7 +15,7 @@ from amdbot.cli import explain, history
 from amdbot.config import Settings
 from amdbot.errors import AmdbotError
 from amdbot.logs import LogFile
-from amdbot.pipeline import log_paths
+from amdbot.pipeline.nightly import log_paths
 from amdbot.pipeline.record import open_history
 from tests.cli.project import BROKEN, GREEN, HANG, RED, Project
 from tests.history.seeding import CI, job

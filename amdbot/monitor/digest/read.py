@@ -5,11 +5,11 @@ import time
 
 from amdbot.errors import AmdbotError
 from amdbot.history import History
+from amdbot.history.code_owners import CodeOwners
 from amdbot.history.database import DAY
+from amdbot.history.dates import parse_time
 from amdbot.history.queries.digest import Digest, Item, digest
 from amdbot.model import TestId
-from amdbot.pipeline.code_owners import CodeOwners
-from amdbot.pipeline.dates import parse_time
 
 _UNITS = {"h": 3600, "d": DAY, "w": 7 * DAY}
 

@@ -13,18 +13,18 @@ from urllib.parse import quote
 from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.history import History, health_of
+from amdbot.history.code_owners import save_code_owners
+from amdbot.history.dates import parse_time
 from amdbot.history.nights import job_names, record_night
 from amdbot.history.queries.values import Ranking
+from amdbot.history.rankings import first_failure, needs_ranking, paths_by_commit
 from amdbot.history.schema import LOCAL
 from amdbot.logs import LogFile
 from amdbot.logs.input.redaction import redact
 from amdbot.model import Id, Job, JobState, LogReading, Run
-from amdbot.pipeline import log_paths
 from amdbot.pipeline.checkouts import profile_on_disk
-from amdbot.pipeline.code_owners import save_code_owners
-from amdbot.pipeline.dates import parse_time
 from amdbot.pipeline.local import LocalChange, LocalTriage, as_text
-from amdbot.pipeline.rankings import first_failure, needs_ranking, paths_by_commit
+from amdbot.pipeline.nightly import log_paths
 from amdbot.pipeline.record import open_history
 from amdbot.pipeline.suspects import CommitRange, ranker
 from amdbot.prose import count

@@ -1,6 +1,6 @@
 import pytest
 
-from amdbot.pipeline.code_owners import CodeOwners
+from amdbot.history.code_owners import CodeOwners
 
 
 @pytest.mark.parametrize(
