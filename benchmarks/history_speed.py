@@ -17,7 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from amdbot.config import Profile
-from amdbot.history import History, health_of
+from amdbot.history import History, Question, health_of
 from amdbot.model import (
     Failure,
     Group,
@@ -35,8 +35,11 @@ from amdbot.model import (
     TestResult,
 )
 from amdbot.service.http.web import Site
+from amdbot.service.http.web.addresses import page_of
 
 LOOK_UP_MS, PAGE_MS = 10, 300
+SEARCHES = ["e", "test_17", "not seen 99"]
+"""Words that nearly everything, a few things and nothing has."""
 PLATFORMS, SHARDS, RUNNERS = 12, 2, 30
 URL = "https://example.com/example/project/actions/runs"
 
@@ -164,10 +167,15 @@ def look_ups(file, tests_per_job):
             yield milliseconds(history.past_results, f"platform-{platform}", [test], [fingerprint])
 
 
-def serve(file, name):
+def serve(file, name, query=""):
     """As the server does it: a new connection, and nothing kept from the last request."""
     with History(file) as history, health_of(history) as health:
-        assert Site(health).page(name)
+        assert Site(health).answer(name, query)[0] == 200
+
+
+def search_errors(file, words):
+    with History(file) as history, health_of(history) as health:
+        health.search(Question(error=words), 30)
 
 
 def measure(file, tests_per_job):
@@ -183,6 +191,15 @@ def measure(file, tests_per_job):
     for page in ["index", "grid", "flaky", "runners", "figures", "prs", *last]:
         met.append(
             show(f"{page}.html", [milliseconds(serve, file, f"{page}.html") for _ in range(7)], PAGE_MS)
+        )
+    for subject, key in [("test", test_name(0, 0)), ("cause", "wide break"), ("runner", "runner-0")]:
+        timings = [milliseconds(serve, file, page_of(subject, key)) for _ in range(7)]
+        met.append(show(f"a {subject}'s page", timings, PAGE_MS))
+    for words in SEARCHES:
+        timings = [milliseconds(serve, file, "search.html", words) for _ in range(7)]
+        met.append(show(f"box: {words}", timings, PAGE_MS))
+        met.append(
+            show(f"--error {words}", [milliseconds(search_errors, file, words) for _ in range(7)], PAGE_MS)
         )
     return all(met)
 

@@ -23,6 +23,7 @@ from amdbot.model import (
 )
 from amdbot.prose import code, listing
 from amdbot.render import wording
+from amdbot.render.excerpt import telling_lines
 from amdbot.render.text import one_line, pieces, web_address
 
 MAX_CHARACTERS = 7_900
@@ -200,10 +201,7 @@ def _cause(row: Row, room: Room, with_excerpt: bool) -> Cause:
 
 
 def _excerpt(failure: JudgedFailure, room: Room) -> list[Line]:
-    """The lines nearest to the headline, most of them before it, where the frames are."""
-    at = sum(line.line < failure.headline.line for line in failure.excerpt)
-    first = max(0, min(at - room.excerpt * 2 // 3, len(failure.excerpt) - room.excerpt))
-    return [_line(line, room) for line in failure.excerpt[first : first + room.excerpt]]
+    return [_line(line, room) for line in telling_lines(failure, room.excerpt)]
 
 
 def _line(line: Line, room: Room) -> Line:

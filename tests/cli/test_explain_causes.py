@@ -153,3 +153,14 @@ def test_another_machines_base_log_clears_nothing(amdbot, night):
     report = json.loads(amdbot("explain", now, "--base-log", base, "--changed", "a.py", "--json").stdout)
     cleared = [job["name"] for job in report["jobs"] if job["failures"][0]["related"] == "unlikely"]
     assert cleared == ["h100/a"]
+
+
+def test_logs_of_one_name_are_told_apart_by_their_folders(amdbot, tmp_path):
+    files = [tmp_path / "nights" / night / "unit.log" for night in ("20251125", "20251126")]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text(f"ValueError: night {file.parent.name}\n")
+    jobs = json.loads(amdbot("explain", *files, "--json").stdout)["jobs"]
+    assert [job["name"] for job in jobs] == ["20251125/unit", "20251126/unit"]
+    picked = amdbot("explain", *files, "--job", files[1]).stdout
+    assert "night 20251126" in picked and "night 20251125" not in picked

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby, takewhile
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -66,7 +67,23 @@ def find_logs(paths: list[str]) -> list[LogFile]:
             remedy = "Give a job's log or JUnit report, or a folder of .log, .txt or .xml files"
             raise AmdbotError(f"{what} holds no log. {remedy}")
         logs += found
-    return unpacker.with_reports(logs) if unpacker.reports else logs
+    return _told_apart(unpacker.with_reports(logs) if unpacker.reports else logs)
+
+
+def _told_apart(logs: list[LogFile]) -> list[LogFile]:
+    """Logs of one name get the folders in which their paths differ, as those within one folder do."""
+    folders: dict[str, set[tuple[str, ...]]] = {}
+    for log in logs:
+        folders.setdefault(log.name, set()).add(PurePosixPath(log.origin).parent.parts)
+    shared = {
+        name: len(list(takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))))
+        for name, paths in folders.items()
+    }
+    own = (PurePosixPath(log.origin).parent.parts[shared[log.name] :] for log in logs)
+    return [
+        replace(log, name="/".join([*parts, log.name]).lstrip("/"))
+        for log, parts in zip(logs, own, strict=True)
+    ]
 
 
 def find_reports(name: str, download: Callable[[Path], Path]) -> LogFile:
@@ -194,8 +211,6 @@ class _Unpacker:
 
     def _split_gh(self, path: Path) -> list[LogFile]:
         """`gh run view --log` puts the job and the step before each line."""
-        from itertools import groupby
-
         files: dict[bytes, tuple[Path, int]] = {}
         for job, lines in groupby(_gh_lines(path), key=lambda line: line[0]):
             if job not in files and len(files) == MAX_LOGS:
