@@ -11,6 +11,7 @@ from amdbot.demo.story import STEP, Edit, Fault, JobPlan, at_commit, load_story
 from amdbot.demo.verdicts import ExampleVerdicts
 from amdbot.history import History, health_of
 from amdbot.history.queries.values import Ranking
+from amdbot.history.rankings import first_failure
 from amdbot.model import (
     Change,
     ChangedFile,
@@ -23,7 +24,6 @@ from amdbot.model import (
     TestId,
     TestResult,
 )
-from amdbot.pipeline.rankings import first_failure
 from amdbot.pipeline.suspects import ranker
 
 LABEL = (
