@@ -52,5 +52,7 @@ class PullRequest(Value):
     draft: bool = False
     open: bool = True
     has_conflicts: bool = False
+    has_unpassed_check: bool = False
+    """The host says that a check which is not required is red or pending. Its silence proves nothing."""
     merged_at: datetime | None = None
     labels: list[str] = []

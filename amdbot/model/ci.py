@@ -167,6 +167,17 @@ class Snapshot(Value):
         return self.pr is None and self.branch is not None and self.branch == self.default_branch
 
     @property
+    def unseen_results(self) -> list[CheckKind]:
+        """Those of `denied` that keep CI from counting as complete.
+
+        A fine-grained token cannot be given check runs. So they count only if the host tells of a check that
+        has not passed, and none is in sight.
+        """
+        is_hinted = self.pr is not None and self.pr.has_unpassed_check and self.sha == self.pr.head_sha
+        in_sight = any(job.state not in ("passed", "skipped") for job in self.jobs.values())
+        return [kind for kind in self.denied if kind == "statuses" or (is_hinted and not in_sight)]
+
+    @property
     def title(self) -> str | None:
         """The PR's, or else the commit's after its branch."""
         if self.pr:

@@ -131,12 +131,20 @@ def simple_pull(it):
     }
 
 
+def _mergeable_state(it):
+    repo, sha = it.repo, it.head_sha
+    ends = {job.outcome for run in repo.runs if run.sha == sha for job in run.jobs}
+    ends |= {check["conclusion"] for check in repo.check_runs if check["head_sha"] == sha}
+    ends |= {state for (of, _), state in repo.statuses.items() if of == sha}
+    return "dirty" if it.conflicts else "unstable" if ends - {"success", "neutral", "skipped"} else "clean"
+
+
 def pull(it):
     _, commits, files = it.comparison
     return {
         **simple_pull(it),
         **{"merged": bool(it.merged_at), "merged_by": None, "maintainer_can_modify": False},
-        **{"mergeable": not it.conflicts, "mergeable_state": "dirty" if it.conflicts else "unstable"},
+        **{"mergeable": not it.conflicts, "mergeable_state": _mergeable_state(it)},
         **{"comments": len(it.comments), "review_comments": 0, "additions": 0, "deletions": 0},
         **{"commits": len(commits), "changed_files": it.changed_files or len(files)},
     }

@@ -71,11 +71,20 @@ def test_statuses_that_cannot_be_read_are_not_taken_for_none(fake_github, pull, 
     assert report.verdict == "incomplete" and "statuses" in report.failed_reads[0]
 
 
-@pytest.mark.parametrize(("permission", "kind"), [("statuses", "statuses"), ("checks", "check runs")])
-def test_results_that_the_token_may_not_read_are_never_green(fake_github, pull, permission, kind):
-    del fake_github.accounts.tokens[fake_github.token].permissions[permission]
+def test_statuses_that_the_token_may_not_read_are_never_green(fake_github, pull):
+    del fake_github.accounts.tokens[fake_github.token].permissions["statuses"]
     report = api.triage(pull.url)
-    assert (report.verdict, report.failed_reads) == ("incomplete", [])
-    assert f"the token may not read the commit's {kind}" in report.summary.completeness
+    assert (report.verdict, report.failed_reads, report.unjudged) == ("incomplete", [], ["commit statuses"])
+    assert "the token may not read the commit's statuses" in report.summary.completeness
     assert (report.next_step.kind, report.next_step.url) == ("inspect", pull.url)
-    assert report.unjudged == ["commit statuses"] * (kind == "statuses")
+
+
+def test_check_runs_that_the_token_may_not_read_count_once_github_tells_of_a_bad_one(fake_github, repo, pull):
+    del fake_github.accounts.tokens[fake_github.token].permissions["checks"]
+    report = api.triage(pull.url)
+    assert (report.verdict, report.next_step.kind) == ("green", "none")
+    assert report.summary.completeness.endswith("Other Apps' checks were not read.")
+    repo.check_run(pull.head_sha, "scan", "failure")
+    report = api.triage(pull.url)
+    assert (report.verdict, report.unjudged, report.next_step.url) == ("incomplete", [], pull.url)
+    assert "the token may not read the commit's check runs" in report.summary.completeness

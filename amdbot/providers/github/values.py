@@ -101,6 +101,7 @@ def pull_request(data: Json) -> PullRequest:
         draft=data.get("draft", False),
         open=data["state"] == "open",
         has_conflicts=data.get("mergeable") is False,
+        has_unpassed_check=data.get("mergeable_state") == "unstable",
         merged_at=data.get("merged_at"),
         labels=[label["name"] for label in data.get("labels", [])],
     )

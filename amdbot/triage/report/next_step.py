@@ -242,7 +242,11 @@ def _finish_ci(standing: Standing) -> NextStep | None:
         return _rerun(standing, jobs_left, "there is no result to judge")
     if standing.untested.skipped_all:
         return _get_tests_run(standing)
-    if any(job.state != "skipped" for job in standing.jobs) or standing.awaited_checks or snapshot.denied:
+    if (
+        any(job.state != "skipped" for job in standing.jobs)
+        or standing.awaited_checks
+        or snapshot.unseen_results
+    ):
         return None
     or_open = "" if snapshot.pr or snapshot.on_default_branch else " It may run only for a pull request."
     return NextStep(kind="wait", text=f"Ask again once CI has run on this commit.{or_open}")
@@ -260,7 +264,7 @@ def _see_unlisted_jobs(standing: Standing) -> NextStep | None:
 
 def _see_denied_results(standing: Standing) -> NextStep | None:
     snapshot = standing.evidence.snapshot
-    for kind in snapshot.denied:
+    for kind in snapshot.unseen_results:
         text = f"See on GitHub whether the commit's {kind} have passed. To judge them, {_GRANTS[kind]}."
         return NextStep(kind="inspect", text=text, url=snapshot.page)
     return None
