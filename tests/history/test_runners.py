@@ -117,3 +117,10 @@ def test_a_runner_that_recovered_can_fall_sick_again(ci):
     for runs, peers, own in [(20, 0, 1), (60, 0.2, 0), (8, 0, 1)]:
         fleet(ci, {"a": peers, "b": peers, "bad": own}, runs)
     assert sick(ci) == ["bad"]
+
+
+def test_a_runner_that_recovered_excuses_no_later_failure(ci):
+    fleet(ci, {"alone": 1}, 3, kind="disk_full")
+    fleet(ci, {"alone": 0}, 2)
+    fleet(ci, {"alone": 1}, 4, kind="network")
+    assert sick(ci) == [] and [found.runs for found in ci.ask("breaks")] == [4]

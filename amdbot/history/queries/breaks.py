@@ -8,6 +8,7 @@ from amdbot.history.bisections import read_bisection
 from amdbot.history.database import END_OF_TIME, Database, Row, unpack
 from amdbot.history.pulls import closed_times
 from amdbot.history.queries.flakes import has_flaked
+from amdbot.history.queries.runners import last_sick_times
 from amdbot.history.queries.series import BRIEF, current_platforms, days_stale, platform_names, seen
 from amdbot.history.queries.streaks import Streak, open_streaks
 from amdbot.history.queries.values import (
@@ -64,11 +65,7 @@ _NEVER_STARTED = """
 
 
 def open_breaks(db: Database, runners: list[RunnerRecord]) -> list[Break]:
-    return breaks_of(db, list(open_streaks(db, bad_runners(runners), END_OF_TIME)), runners)
-
-
-def bad_runners(runners: list[RunnerRecord]) -> set[str]:
-    return {runner.name for runner in runners if runner.sick or runner.recovered}
+    return breaks_of(db, list(open_streaks(db, last_sick_times(runners), END_OF_TIME)), runners)
 
 
 def breaks_of(db: Database, streaks: list[Streak], runners: list[RunnerRecord]) -> list[Break]:

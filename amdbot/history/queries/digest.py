@@ -11,7 +11,7 @@ from amdbot.history import recording
 from amdbot.history.database import Database, moment
 from amdbot.history.queries import breaks
 from amdbot.history.queries.period import Period, WorkflowRuns
-from amdbot.history.queries.runners import runner_records
+from amdbot.history.queries.runners import last_sick_times, runner_records
 from amdbot.history.queries.series import Green, Series, platform_names, seen
 from amdbot.history.queries.streaks import Streak, open_streaks, streaks_up_to
 from amdbot.history.queries.values import Break, RunnerRecord, Seen, Unexplained
@@ -96,10 +96,10 @@ class _Changes:
     def __init__(self, db: Database, period: Period) -> None:
         self._db, self._until, self._names = db, period.until, platform_names(db)
         self.runners = runner_records(db, period.until)
-        self._bad_runners = breaks.bad_runners(self.runners)
+        self._last_sick = last_sick_times(self.runners)
         starts = {id_: period.start_of(names["workflow"]) for id_, names in self._names.items()}
         self._starts = {id_: start for id_, start in starts.items() if start}
-        self._open = list(open_streaks(db, self._bad_runners, period.until))
+        self._open = list(open_streaks(db, self._last_sick, period.until))
 
     def items(self) -> Iterator[tuple[str, Item]]:
         still_open, ended = _by_key(self._open), _by_key(list(self._ended()))
@@ -136,13 +136,13 @@ class _Changes:
         last_failures += [
             (streak.series.platform_id, streak.series.test_id, streak.series.test, streak.last["at"])
             for start in set(self._starts.values())
-            for streak in open_streaks(self._db, self._bad_runners, start - 1)
+            for streak in open_streaks(self._db, self._last_sick, start - 1)
             if self._starts.get(streak.series.platform_id) == start
         ]
         known = set(map(_identity, self._open))
         for platform, test_id, test, last in sorted(last_failures, key=lambda each: -each[-1]):
             series = Series(self._db, platform, test_id, test, self._until)
-            for streak in streaks_up_to(series, last, self._bad_runners):
+            for streak in streaks_up_to(series, last, self._last_sick):
                 if streak.last["at"] == last and _identity(streak) not in known:
                     known.add(_identity(streak))
                     yield streak

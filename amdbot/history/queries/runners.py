@@ -1,14 +1,11 @@
 """Runners that fail far more than their peers, or of a fault of their own."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import groupby
 from math import comb, exp, lgamma, log, sqrt
-from operator import attrgetter
 from typing import NamedTuple
 
-from amdbot.history.database import END_OF_TIME, Database, moment
+from amdbot.history.database import END_OF_TIME, Database, Row, moment
 from amdbot.history.queries.series import platform_names, window_start
 from amdbot.history.queries.values import RunnerFailure, RunnerRecord
 from amdbot.model.classes import FailureClass, title_of
@@ -27,18 +24,26 @@ OWN_FAULTS: tuple[FailureClass, ...] = ("disk_full", "runner")
 FAULTS_IN_A_ROW = 3
 
 # A job's fault is its first cause's class, where that is one of a runner's own.
-_JOBS = f"""
-    SELECT at, runner, result = 'failed', iif(result = 'failed', (
-        SELECT iif(class IN {OWN_FAULTS}, class, NULL) FROM causes WHERE job_id = jobs.id ORDER BY rowid
-    ), NULL)
-    FROM jobs WHERE platform_id = ? AND at BETWEEN ? AND ? AND result NOT NULL AND runner != ''
-    ORDER BY at DESC, id DESC
-"""
+_FAULT = f"""iif(result = 'failed', (
+    SELECT iif(class IN {OWN_FAULTS}, class, NULL) FROM causes WHERE job_id = jobs.id ORDER BY rowid
+), NULL)"""
+_JOBS = "FROM jobs WHERE at BETWEEN :since AND :until AND result NOT NULL AND runner != ''"
+_NEWEST_FIRST = "ORDER BY at DESC, id DESC"
+_COUNTS = f"""SELECT runner, count(*), sum(result = 'failed'), count({_FAULT})
+    {_JOBS} AND platform_id = :platform GROUP BY runner"""
+_OF_RUNNER = f"""SELECT at, result = 'failed', {_FAULT}, platform_id
+    {_JOBS} AND runner = :runner {_NEWEST_FIRST} LIMIT :most"""
+_OF_PEERS = f"""SELECT count(*), count(iif({_FAULT} = :fault, 1, NULL))
+    {_JOBS} AND platform_id = :platform AND runner != :runner"""
+# A letter for each job, a capital for this runner's: far quicker to fetch than a row for each.
+_LETTERS = f"""SELECT CAST(group_concat(letter, '') AS BLOB) FROM (
+    SELECT iif(runner = :runner, upper(substr(result, 1, 1)), substr(result, 1, 1)) AS letter
+    {_JOBS} AND platform_id = :platform {_NEWEST_FIRST}
+)"""
 
 
 class _Job(NamedTuple):
     at: int
-    runner: str
     failed: bool
     fault: FailureClass | None
     platform: int
@@ -55,15 +60,15 @@ class _Share(NamedTuple):
 
 def runner_records(db: Database, until: int = END_OF_TIME) -> list[RunnerRecord]:
     """The sick first, then by how many more failures they had than was to be expected."""
-    since, names = window_start(db, until), platform_names(db)
-    fleet = _Fleet({p: [_Job._make((*row, p)) for row in db.rows(_JOBS, [p, since, until])] for p in names})
-    records = [
-        _record(fleet, own, sorted({names[job.platform]["platform"] for job in own}))
-        for own in fleet.by_runner.values()
-        if len(own) >= FAULTS_IN_A_ROW
-    ]
+    fleet = _Fleet(db, until)
+    records = [_Runner(fleet, name).record() for name, jobs in fleet.jobs.items() if jobs >= FAULTS_IN_A_ROW]
     listed = [record for record in records if record.sick or record.jobs >= LEAST_JOBS]
     return sorted(listed, key=lambda record: (not record.sick, record.expected - record.failed, record.name))
+
+
+def last_sick_times(runners: list[RunnerRecord]) -> dict[str, float]:
+    """Of those that are or were sick."""
+    return {runner.name: runner.last_sick_at.timestamp() for runner in runners if runner.last_sick_at}
 
 
 def commonest_failures(db: Database, runner: str, most: int) -> list[RunnerFailure]:
@@ -78,89 +83,106 @@ def commonest_failures(db: Database, runner: str, most: int) -> list[RunnerFailu
 
 
 class _Fleet:
-    """Every list of jobs has the newest first. `own` is always some of one runner's jobs in a row."""
+    """Every runner's counts over the window."""
 
-    def __init__(self, by_platform: dict[int, list[_Job]]) -> None:
-        self._by_platform = by_platform
-        self._jobs = {platform: len(jobs) for platform, jobs in by_platform.items()}
-        self._failed = {platform: sum(job.failed for job in jobs) for platform, jobs in by_platform.items()}
-        self.by_runner: dict[str, list[_Job]] = defaultdict(list)
-        for job in sorted(chain(*by_platform.values()), key=attrgetter("at"), reverse=True):
-            self.by_runner[job.runner].append(job)
-        self.compared = sum(len(own) >= LEAST_JOBS for own in self.by_runner.values())
+    def __init__(self, db: Database, until: int) -> None:
+        self.db, self.names = db, platform_names(db)
+        self.window = {"since": window_start(db, until), "until": until}
+        self.shares: dict[str, dict[int, _Share]] = defaultdict(dict)
+        self.jobs, self.faults = Counter[str](), Counter[str]()
+        for platform in self.names:
+            rows = db.rows(_COUNTS, self.window | {"platform": platform})
+            all_jobs, all_failed = sum(row[1] for row in rows), sum(row[2] for row in rows)
+            for runner, jobs, failed, faults in rows:
+                self.shares[runner][platform] = _Share(jobs, failed, all_jobs - jobs, all_failed - failed)
+                self.jobs[runner] += jobs
+                self.faults[runner] += faults
+        self.compared = sum(jobs >= LEAST_JOBS for jobs in self.jobs.values())
 
-    def shares(self, runner: str) -> dict[int, _Share]:
-        """By platform, over the whole window."""
-        own = self.by_runner[runner]
-        failed = Counter(job.platform for job in own if job.failed)
-        return {
-            platform: _Share(
-                n, failed[platform], self._jobs[platform] - n, self._failed[platform] - failed[platform]
-            )
-            for platform, n in Counter(job.platform for job in own).items()
-        }
 
-    def since(self, own: list[_Job]) -> Iterator[list[_Job]]:
-        """For each of their platforms, every runner's jobs from the oldest of them on."""
-        for platform in {job.platform for job in own}:
-            jobs = self._by_platform[platform]
-            yield jobs[: bisect_right(jobs, -own[-1].at, key=lambda job: -job.at)]
+class _Spell(NamedTuple):
+    """A runner's last jobs, or all of them, in which it failed beyond chance."""
 
-    def peers_share_fault(self, own: list[_Job]) -> bool:
-        """Then the code or the image is to blame, as when a build has outgrown every disk."""
-        peers = [
-            job
-            for jobs in self.since(own)
-            for job in jobs
-            if job.runner != own[0].runner and job.at <= own[0].at
+    chance: float
+    jobs: list[_Job]
+
+
+class _Runner:
+    """Every list of jobs is some of its own in a row, the newest first."""
+
+    def __init__(self, fleet: _Fleet, name: str) -> None:
+        self._fleet, self._name, self._shares = fleet, name, fleet.shares[name]
+        shares = self._shares.items()
+        self._rates = {p: share.peer_failed / share.peer_jobs for p, share in shares if share.peer_jobs}
+        self._total = _sum(list(self._shares.values()))
+        self._expected = sum(s.jobs * self._rates[p] if s.peer_jobs else s.failed for p, s in shares)
+        # Most runners are plainly like their peers over the window, and only their last jobs need reading.
+        is_odd = _stands_out(self._total.failed, self._expected) or fleet.faults[name] >= FAULTS_IN_A_ROW
+        asked = fleet.window | {"runner": name, "most": self._total.jobs if is_odd else max(LAST_JOBS)}
+        self._jobs = list(map(_Job._make, fleet.db.rows(_OF_RUNNER, asked)))
+
+    def record(self) -> RunnerRecord:
+        spells, faults, newest = self._spells(), self._faults(), self._jobs[0]
+        going = [spell for spell in spells if not _has_recovered(spell.jobs, self._rates)]
+        chance, counted = min(going, key=lambda spell: spell.chance) if going else (None, [])
+        if fault := newest.fault if faults and faults[0][0] is newest else None:
+            chance, counted = None, faults[0]
+        bad = [*faults, *(spell.jobs[slice(*_worst_stretch(spell.jobs))] for spell in spells)]
+        last_sick = newest.at if counted else max((jobs[0].at for jobs in bad), default=None)
+        return RunnerRecord(
+            name=self._name,
+            **(_sum(self._blocks(counted)) if counted else self._total)._asdict(),
+            expected=_expected(counted, self._rates) if counted else self._expected,
+            chance=chance,
+            sick=bool(counted),
+            recovered=bool(bad and not counted),
+            fault=title_of(fault) if fault else None,
+            since=moment(min(job.at for job in counted if job.failed)) if counted else None,
+            last_sick_at=moment(last_sick) if last_sick else None,
+            last_at=moment(newest.at),
+            platforms=sorted({self._fleet.names[platform]["platform"] for platform in self._shares}),
+        )
+
+    def _spells(self) -> list[_Spell]:
+        """Of all its jobs, and of its last few: a long good record must not hide a bad day."""
+        total = self._total.jobs
+        sizes = [total, *(size for size in LAST_JOBS if size < total)] if total >= LEAST_JOBS else []
+        spans = [self._jobs[:size] for size in sizes if size <= len(self._jobs)]
+        odd = [s for s in spans if _stands_out(sum(job.failed for job in s), _expected(s, self._rates))]
+        spells = (_Spell(_chance(self._blocks(span)), span) for span in odd)
+        return [spell for spell in spells if spell.chance < FALSE_ALARMS / self._fleet.compared / len(sizes)]
+
+    def _faults(self) -> list[list[_Job]]:
+        """Each stretch of jobs that failed of one fault of its own."""
+        streaks = [list(jobs) for fault, jobs in groupby(self._jobs, key=lambda job: job.fault) if fault]
+        return [
+            jobs for jobs in streaks if len(jobs) >= FAULTS_IN_A_ROW and not self._peers_share_fault(jobs)
         ]
-        return 2 * sum(job.fault == own[0].fault for job in peers) > len(peers)
+
+    def _peers_share_fault(self, jobs: list[_Job]) -> bool:
+        """Then the code or the image is to blame, as when a build has outgrown every disk."""
+        counts = self._by_platform(_OF_PEERS, jobs, until=jobs[0].at, fault=jobs[0].fault)
+        return 2 * sum(alike for _, alike in counts) > sum(peers for peers, _ in counts)
+
+    def _blocks(self, jobs: list[_Job]) -> list[_Share]:
+        """Of every runner's jobs on their platforms, from the oldest of them on."""
+        rows = self._by_platform(_LETTERS, jobs)
+        blocks = (letters[at : at + BLOCK] for (letters,) in rows for at in range(0, len(letters), BLOCK))
+        counts = (map(block.count, b"PFpf") for block in blocks)
+        return [_Share(passed + failed, failed, green + red, red) for passed, failed, green, red in counts]
+
+    def _by_platform(self, query: str, jobs: list[_Job], **more: object) -> list[Row]:
+        asked = self._fleet.window | {"runner": self._name, "since": jobs[-1].at} | more
+        platforms = sorted({job.platform for job in jobs})
+        return [self._fleet.db.rows(query, asked | {"platform": platform})[0] for platform in platforms]
 
 
-def _record(fleet: _Fleet, own: list[_Job], platforms: list[str]) -> RunnerRecord:
-    name, shares = own[0].runner, fleet.shares(own[0].runner)
-    rates = {p: share.peer_failed / share.peer_jobs for p, share in shares.items() if share.peer_jobs}
-    spells = _spells(fleet, own, rates)
-    going = [(chance, span) for chance, span in spells if not _has_recovered(span, rates)]
-    chance, spell = min(going, key=lambda each: each[0]) if going else (None, own)
-    streaks = [list(jobs) for fault, jobs in groupby(own, key=lambda job: job.fault) if fault]
-    faults = [jobs for jobs in streaks if len(jobs) >= FAULTS_IN_A_ROW and not fleet.peers_share_fault(jobs)]
-    fault = own[0].fault if faults and faults[0][0] is own[0] else None
-    sick = bool(fault or going)
-    counted = faults[0] if fault else spell
-    parts = [_share(jobs, name) for jobs in fleet.since(counted)] if counted is not own else shares.values()
-    return RunnerRecord(
-        name=name,
-        **_Share(*map(sum, zip(*parts, strict=True)))._asdict(),
-        expected=_expected(counted, rates),
-        chance=None if fault else chance,
-        sick=sick,
-        recovered=not sick and bool(spells or faults),
-        fault=title_of(fault) if fault else None,
-        since=moment(min(job.at for job in counted if job.failed)) if sick else None,
-        last_at=moment(own[0].at),
-        platforms=platforms,
-    )
+def _sum(shares: list[_Share]) -> _Share:
+    return _Share(*map(sum, zip(*shares, strict=True)))
 
 
-def _spells(fleet: _Fleet, own: list[_Job], rates: dict[int, float]) -> list[tuple[float, list[_Job]]]:
-    """The spans in which it failed beyond chance, each with that chance.
-
-    They are all its jobs, and its last few: a long good record must not hide a bad day.
-    """
-    spans = [own, *(own[:size] for size in LAST_JOBS if size < len(own))] if len(own) >= LEAST_JOBS else []
-    found = []
-    for span in spans:
-        failed, expected = sum(job.failed for job in span), _expected(span, rates)
-        if failed >= max(FAR_MORE * expected, FAULTS_IN_A_ROW) and failed - expected > 2 * sqrt(expected):
-            blocks = [
-                _share(jobs[start : start + BLOCK], own[0].runner)
-                for jobs in fleet.since(span)
-                for start in range(0, len(jobs), BLOCK)
-            ]
-            if (chance := _chance(blocks)) < FALSE_ALARMS / fleet.compared / len(spans):
-                found.append((chance, span))
-    return found
+def _stands_out(failed: int, expected: float) -> bool:
+    return failed >= max(FAR_MORE * expected, FAULTS_IN_A_ROW) and failed - expected > 2 * sqrt(expected)
 
 
 def _expected(own: list[_Job], rates: dict[int, float]) -> float:
@@ -202,12 +224,6 @@ def _at_most(failed: int, jobs: int, rate: float) -> float:
         )
         for n in range(failed + 1)
     )
-
-
-def _share(jobs: list[_Job], runner: str) -> _Share:
-    own = [job.failed for job in jobs if job.runner == runner]
-    failed = sum(map(attrgetter("failed"), jobs))
-    return _Share(len(own), sum(own), len(jobs) - len(own), failed - sum(own))
 
 
 def _chance(blocks: list[_Share]) -> float:

@@ -60,7 +60,7 @@ class Streak:
         return str(cause["fingerprint"]) + ("" if cause["specific"] else f"-{cause['platform_id']}")
 
 
-def open_streaks(db: Database, bad_runners: set[str], until: int) -> Iterator[Streak]:
+def open_streaks(db: Database, last_sick: dict[str, float], until: int) -> Iterator[Streak]:
     """As they stood at that time."""
     starts = current_platforms(db, until)
     window = {"main": RunKind.MAIN, "since": min(starts.values(), default=0), "until": until}
@@ -72,14 +72,14 @@ def open_streaks(db: Database, bad_runners: set[str], until: int) -> Iterator[St
         if series.next_green(last):
             continue
         if db.value(_PLATFORM_RUNS_WITHOUT, series.key | {"last": last, "most": GONE_AFTER}) < GONE_AFTER:
-            yield from (each for each in streaks_up_to(series, last, bad_runners) if not _is_replaced(each))
+            yield from (each for each in streaks_up_to(series, last, last_sick) if not _is_replaced(each))
 
 
-def streaks_up_to(series: Series, last: int, bad_runners: set[str]) -> Iterator[Streak]:
-    """Since the last pass before that time. A fault of one of `bad_runners` is no failure of the code."""
+def streaks_up_to(series: Series, last: int, last_sick: dict[str, float]) -> Iterator[Streak]:
+    """Since the last pass before that time. A machine's fault on a runner that was sick then is left out."""
     green = series.last_green(last)
     rows = series.causes(_FAILURE, green.at + 1 if green else 0, "AND at <= :last ORDER BY at", last=last)
-    failures = [row for row in rows if not (row["runner"] in bad_runners and _is_of_machine(row))]
+    failures = [row for row in rows if row["at"] > last_sick.get(row["runner"], 0) or not _is_of_machine(row)]
     by_fingerprint = defaultdict(list)
     for failure in failures:
         by_fingerprint[failure["fingerprint"]].append(failure)

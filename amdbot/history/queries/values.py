@@ -195,6 +195,8 @@ class RunnerRecord(Value):
     """What its last jobs all failed of, where that is the machine itself."""
     since: datetime | None
     """The first failure that is counted against a sick runner."""
+    last_sick_at: datetime | None = None
+    """Of a sick runner its last job, and of a recovered one the last failure that was counted against it."""
     last_at: datetime
     platforms: list[str]
 
