@@ -1,5 +1,6 @@
 """Starts the worker in a child process and asks for its status. When either process ends, both do."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -75,8 +76,11 @@ def _main(settings: BotSettings, poll: list[str], started: datetime, server: Con
     if os.name != "nt":
         os.nice(5)  # GitHub waits ten seconds for an acknowledgement, and work can wait.
     log_as_json(settings)
+    gc.disable()  # Imports make no garbage to speak of, and what they make need never be looked at again.
     from amdbot.service.queue.worker import running_worker
 
+    gc.freeze()
+    gc.enable()
     with suppress(EOFError, ConnectionError):
         try:
             with running_worker(settings, poll, started) as status:
