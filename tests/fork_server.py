@@ -1,7 +1,7 @@
 """Runs `python -m amdbot` in forks of one process that has already imported most of it.
 
-Most of a short command's time goes to imports and to compiling the templates. Each fork is still a process of
-its own: it has its own arguments, folder and environment, and exits as Python does.
+Most of a short command's time goes to imports and to compiling rules and templates. Each fork is still a
+process of its own, with its own arguments, folder and environment, and exits as Python does.
 """
 
 import gc
@@ -64,6 +64,16 @@ def _preload(package):
             _preload(loaded)
 
 
+def _warm_up():
+    """Loads and compiles what the first triage in a process does: rules, patterns, grammars and templates."""
+    from amdbot import demo, render
+
+    for name in demo.EXAMPLE_NAMES:
+        demo.example_report(name)
+    render.compile_templates()
+    import_module("httpcore")
+
+
 def _next_fork():
     """Returns in each fork, with its request. The server itself exits when its input ends."""
     for line in sys.stdin:
@@ -88,6 +98,6 @@ def _become_amdbot(arguments, cwd, env, timeout, files):
 
 if __name__ == "__main__":
     _preload(import_module("amdbot"))
-    import_module("amdbot.render").compile_templates()
+    _warm_up()
     gc.freeze()
     _become_amdbot(*_next_fork())

@@ -46,10 +46,21 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.fixture
-def change(tmp_path, cache):
-    """Commits both sides, and gives the command's arguments for a bare clone."""
+@pytest.fixture(scope="module")
+def hipcc(tmp_path_factory):
+    """The real one, behind a script that notes its calls. One for all, since the cache goes by its path."""
     need("hipcc")
+    (script := tmp_path_factory.mktemp("rocm") / "bin/hipcc").parent.mkdir()
+    script.write_text(f'#!/bin/sh\necho "$@" >> "$0.calls"\nexec "{locate("hipcc")}" "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+@pytest.fixture
+def change(tmp_path, cache, hipcc, monkeypatch):
+    """Commits both sides, and gives the command's arguments for a bare clone."""
+    monkeypatch.setenv("ROCM_HOME", str(hipcc.parent.parent))
+    hipcc.with_suffix(".calls").unlink(missing_ok=True)
     project = Project(tmp_path / "project")
 
     def between(before, after):
@@ -130,15 +141,12 @@ def test_a_guard_taken_out_of_a_kernel_that_was_not_instantiated_is_no_pass(chan
     assert list(details(result, status="could_not_run")) == ["unused"]
 
 
-def test_a_sound_change_passes_and_is_not_compiled_twice(change, tmp_path):
-    arguments = change(module("scan"), module("scan", SHIFTS))
-    (hipcc := tmp_path / "bin/hipcc").parent.mkdir()
-    hipcc.write_text(f'#!/bin/sh\necho "$@" >> "$0.calls"\nexec "{locate("hipcc")}" "$@"\n')
-    hipcc.chmod(0o755)
+def test_a_sound_change_passes_and_is_not_compiled_twice(change, hipcc, tmp_path):
+    arguments = change(module("sound"), module("sound", SHIFTS))
     compiles = []
     for _ in range(2):
-        result = smoke_json(*arguments, env={"ROCM_HOME": str(tmp_path)})
-        assert details(result, status="pass") == {"scan.cuh by scan": "width=64; width=128"}
+        result = smoke_json(*arguments)
+        assert details(result, status="pass") == {"sound.cuh by sound": "width=64; width=128"}
         calls = shutil.move(f"{hipcc}.calls", tmp_path / "calls").read_text().splitlines()
         compiles.append([call for call in calls if " -c " in call or "-fsyntax-only" in call])
     assert len(compiles[0]) == 3 and all("-include-pch" in call for call in compiles[0]) and compiles[1] == []

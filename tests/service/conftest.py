@@ -1,7 +1,9 @@
 from contextlib import ExitStack
 
 import pytest
+import tenacity
 
+from amdbot.providers import transport
 from tests.service.bot import Bot
 from tests.service.process import QUICK, Server
 
@@ -9,6 +11,7 @@ from tests.service.process import QUICK, Server
 @pytest.fixture
 def bot(fake_github, monkeypatch):
     monkeypatch.setenv("AMDBOT_RATE_LIMIT_PATIENCE", "0")
+    monkeypatch.setattr(transport, "_backoff", tenacity.wait_none())
     return Bot(fake_github)
 
 

@@ -83,16 +83,19 @@ def test_the_check_finds_the_marked_lines(project):
     assert found == {name: marked(name) for name in SOURCES}
 
 
-def test_hipcc_refuses_the_marked_lines(project):
+def test_hipcc_refuses_the_marked_lines(project, tmp_path):
     if not shutil.which("hipcc"):
         (pytest.fail if os.environ.get("REQUIRE_SMOKE_TOOLS") == "1" else pytest.skip)(
             "hipcc is not installed"
         )
     # The host pass without the device headers sees the same lines, in a fraction of the time.
-    flags = ["--offload-arch=gfx90a", "--cuda-host-only", "-nogpuinc", "-fsyntax-only", "-std=c++17"]
-    flags += ["-w", "-DUSE_ROCM", "-Ijit/include"]
+    flags = ["--offload-arch=gfx90a", "--cuda-host-only", "-nogpuinc", "-std=c++17", "-w", "-DUSE_ROCM"]
+    flags += ["-Ijit/include"]
     env = os.environ | {"HIP_PLATFORM": "amd"}
     run = partial(subprocess.run, cwd=project.folder, env=env, capture_output=True, text=True)
+    (runtime := tmp_path / "runtime.cu").write_text("#include <hip/hip_runtime_api.h>\n")
+    run(["hipcc", *flags, runtime, "-S", "-Xclang", "-emit-pch", "-o", tmp_path / "runtime.pch"], check=True)
+    flags += ["-fsyntax-only", "-include-pch", tmp_path / "runtime.pch"]
     refused = {}
     for name in SOURCES:
         done = run(["hipcc", *flags, f"jit/csrc/{name}.cu"])
