@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 
-from amdbot.model import Group, Id, JobReport, Report, Row
+from amdbot.model import Group, Id, JobReport, Report, Row, TestId
 from amdbot.prose import count
 from amdbot.render import wording
 from amdbot.render.templates import template
@@ -34,17 +34,15 @@ class Selection:
     """The tests' names, coverage, portability, smoke results and the lists of jobs."""
     excerpts: list[Row]
     """Of the rows that need a human, the worst first."""
-    tests: list[str]
+    tests: list[TestId]
     """The failed tests' whole names, the worst row's first. None if each is above an excerpt."""
     left_out: list[str]
 
 
 def markdown(report: Report) -> str:
     """The PR comment, of at most `MAX_CHARACTERS`."""
-    order = list(wording.ICONS)
-    rows = [row for group in report.groups for row in group.rows]
     folded = {id(row) for group in report.groups for row in _section(group, group.rows).folded}
-    rows.sort(key=lambda row: (order.index(row.related), id(row) in folded, not row.required))
+    rows = wording.worst_first(report, last=folded)
     page = template("comment/report.md.j2")
     parts = len(rows) + 1 + sum(map(wording.needs_a_human, rows))
     return _fit(lambda kept: page.generate(report=report, shown=_select(report, rows, kept)), parts)

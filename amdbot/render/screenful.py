@@ -21,9 +21,7 @@ class Screenful:
 
 def screenful(report: Report) -> Screenful:
     """The worst rows first. One that may be the change's doing has a block, and others if there is room."""
-    order = list(wording.ICONS)
-    rows = [row for group in report.groups for row in group.rows]
-    rows.sort(key=lambda row: (order.index(row.related), not row.required))
+    rows = wording.worst_first(report)
     first = [row for row in rows[:1] if row.related in ("likely", "possibly")]
     blocks = [row for row in rows if _was_asked_about(row)] or first
     lines = [row for row in rows if not _is_among(row, blocks)]

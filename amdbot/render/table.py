@@ -45,7 +45,7 @@ def _tests(failure: JudgedFailure | None) -> str:
 def _jobs(row: Row) -> str:
     """The first job's link leads to the failure's line in its log."""
     failure, shown = row.failure, row.jobs[:_MOST_JOBS]
-    at_line = web_address(failure and failure.url)
+    at_line = web_address(failure.url) if failure else None
     urls = [at_line or job.url for job in shown[:1]] + [job.url for job in shown[1:]]
     names = shorten.jobs([job.name for job in shown])
     labels = [link(code(name), url) for name, url in zip(names, urls, strict=True)]

@@ -1,7 +1,7 @@
 """The words that the comment and the terminal share. Sentences are prose, as in `amdbot.prose`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sized
+from collections.abc import Container, Iterable, Sized
 from datetime import UTC, datetime
 
 from amdbot.model import (
@@ -168,6 +168,12 @@ def deciding(failure: JudgedFailure) -> list[Reason]:
 def why(row: Row) -> str:
     reasons = deciding(row.failure) if row.failure else []
     return reasons[0].text if reasons else row.problem or "Nothing to judge with"
+
+
+def worst_first(report: Report, last: Container[int] = ()) -> list[Row]:
+    """All groups' rows. Within a verdict, required ones lead, and those whose `id` is in `last` end."""
+    order, rows = list(ICONS), (row for group in report.groups for row in group.rows)
+    return sorted(rows, key=lambda row: (order.index(row.related), id(row) in last, not row.required))
 
 
 def by_reason(rows: list[Row]) -> list[list[Row]]:
