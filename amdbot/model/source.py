@@ -165,7 +165,7 @@ class DroppedTest(Value):
     with_code: bool = False
     """The change also removes code that they tested."""
     replaced: bool = False
-    """The file gains as many tests as it loses, and those name the same changed definitions."""
+    """The file gains as many tests, which name the same changed definitions, or gains other hardware."""
     covers: list[str] = []
     """The changed source files that they tested."""
 

@@ -167,12 +167,12 @@ def _skipped(
     came = {new: moves[new] for new in file.gained if new in moves}
     was_called = {new.name: old.name for new, (_, old) in came.items()}
     was_called |= {new.groups[-1]: "".join(old.groups[-1:]) for new, (_, old) in came.items() if new.groups}
-    fresh = [case for case in file.gained if case not in came]
-    older = {name for case in file.new.cases if case not in fresh for name in (case.name, *case.groups, "")}
-    new_names = {name for case in fresh for name in (case.name, *case.groups)} - older
-    new_names -= {name for groups in file.old.shared for name in groups}
+    fresh = {case for case in file.gained if case not in came}
+    older = {name for case in file.new.cases if case not in fresh for name in case.groups}
+    new_groups = {name for case in fresh for name in case.groups} - older
+    new_groups -= {name for groups in file.old.shared for name in groups}
     if change.file.status == "added" and not came:
-        new_names.add("")
+        new_groups.add("")
     kept = Counter((m.owner, m.kind) for m in file.new.markers if m.line not in added)
     before = (
         Counter((m.owner, m.kind) for f in {file, *(f for f, _ in came.values())} for m in f.old.markers)
@@ -180,7 +180,9 @@ def _skipped(
     )
     by_kind = defaultdict(list)
     for marker in (marker for marker in file.new.markers if marker.line in added):
-        if marker.kind != "focused" and (marker.owner in new_names or marker.helper in added):
+        if marker.kind != "focused" and (
+            marker.case in fresh or marker.owner in new_groups or marker.helper in added
+        ):
             continue
         owners = dict.fromkeys([marker.owner, was_called.get(marker.owner, marker.owner)])
         kinds: list[MarkerKind] = [marker.kind, "skipped"] if marker.kind == "conditional" else [marker.kind]

@@ -43,7 +43,10 @@ def lost_registrations(before: FileChange, after: FileChange, profile: Profile) 
         was, now = (_standing(side, hardware) for side in (old, new))
         if now < was and was > _LOSSES.index("disabled"):
             losses[_LOSSES[now]].append(hardware)
-    return [DroppedTest(path=after.path, how=how, hardware=names) for how, names in losses.items()]
+    moves = any(_standing(new, each.hardware) > max(_standing(old, each.hardware), 2) for each in new)
+    return [
+        DroppedTest(path=after.path, how=how, hardware=names, replaced=moves) for how, names in losses.items()
+    ]
 
 
 def _text(version: Version) -> str:

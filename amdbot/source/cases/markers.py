@@ -36,7 +36,8 @@ class Marker(NamedTuple):
     owner: str
     """The name of a case or a group. Empty for the whole file, or where a hunk does not show it."""
     line: int
-    helper: int | None = None
+    case: Case | None
+    helper: int | None
     """The line of the function that holds it, if that is no test."""
 
 
@@ -108,7 +109,9 @@ def _read(lines: list[Line], language: Language, found: Cases) -> None:
         if line.number and (kind := _kind(line, language)):
             helpers = (each.number for each in chain if re.match(_DROPPED["helper"], each.text))
             owner = case.name if case else "".join(around[-1:])
-            found.markers.append(Marker(kind, owner, line.number, None if case else next(helpers, None)))
+            found.markers.append(
+                Marker(kind, owner, line.number, case, None if case else next(helpers, None))
+            )
     found.cases += sorted((case for case in heads.values() if case.line), key=lambda case: case.line)
 
 
