@@ -12,7 +12,7 @@ from amdbot.prose import code
 from amdbot.source.cases.markers import cases_in, may_hold_cases, whole_file
 from amdbot.source.named.finder import Link, links_by_name
 from amdbot.source.parse.file_change import FileChange
-from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, C, language_of
+from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, TOML, YAML, C, language_of
 from amdbot.source.parse.registry import registrations_in
 from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.links import direct_imports, exported_names, links_of, stem_of
@@ -145,6 +145,9 @@ def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Co
     """Scores a test that imports the file, is named after it, or uses a distinctive name from it."""
     imported = direct_imports(test, codebase)
     named = subject.names.intersection(hits)
+    if named and language_of(subject.path) is not PYTHON:
+        # A helper of the test's own may have the name of a kernel's function.
+        named -= set(re.findall(r"\b(?:def |self\.)(\w+)", codebase.tree.read(test) or ""))
     rare = sum(map(is_distinctive, named))
     uses_export = rare or not subject.exports.isdisjoint(hits)
     packages = [file for file in imported if uses_export and file.endswith("/__init__.py")]
@@ -153,7 +156,10 @@ def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Co
     }
     imports = not (imported | reexported).isdisjoint(subject.modules)
     namesake = any(posixpath.basename(file) == posixpath.basename(subject.path) for file in imported)
-    likeness = 0 if namesake and not imports else _likeness(test, subject.path, codebase, imports)
+    is_settings = language_of(subject.path) in (TOML, YAML)
+    likeness = (
+        0 if (namesake or is_settings) and not imports else _likeness(test, subject.path, codebase, imports)
+    )
     # In Python the same method name often stands in sibling classes, so a name alone proves nothing.
     only_names = rare and language_of(subject.path) is not PYTHON
     if test == subject.path or not (imports or likeness or only_names):

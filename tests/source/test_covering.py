@@ -129,3 +129,13 @@ def test_new_flags_are_those_that_nothing_sets(project):
     after = {"pkg/new.py": code, "tests/test_a.py": "run(tested_size=1)  # APP_FAST"}
     flags = project.facts(before, after).new_flags
     assert [(flag.name, flag.line) for flag in flags] == [("APP_FAST", 2), ("--enable-turbo", 4)]
+
+
+def test_neither_a_test_s_own_helper_nor_a_settings_file_s_name_is_a_link(project):
+    files = {
+        "test/registered/test_a.py": registered("def run_decode(): ..."),
+        "test/registered/test_b.py": registered("module.run_decode()"),
+        "test/registered/test_sizes.py": registered(""),
+    }
+    change = {"csrc/k.cuh": "void run_decode() {}\n", "sizes.toml": "a = 1\n"}
+    assert covering(project, files, change) == [("test_b.py", "named", "cuda")]
