@@ -54,8 +54,12 @@ class JobExaminer:
             return JobFacts()
         if not chains:
             return None
+        # Where a workflow's job has none of the failed steps, its answer serves every job of the run.
+        failed = tuple(failed_steps)
         found = {
-            chain: self._inputs_and_apart(chain, run.event, tuple(failed_steps), timed_out)
+            chain: self._inputs_and_apart(
+                chain, run.event, failed if steps_named(self._head.job(chain[-1]), failed) else (), timed_out
+            )
             for chain in chains
         }
         # Of several possible jobs, blame must hold for all that have the failed step, and clearance for all.
