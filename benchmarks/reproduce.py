@@ -31,7 +31,7 @@ class Project:
             (self.folder / ".." / "node_modules").symlink_to(tool.parent)
         (self.folder / ".gitignore").write_text("target/\nbuild/\nout/\nCargo.lock\n__pycache__/\n")
         self.run(f"git init -b main && git add -A && {GIT} commit -m Start && git checkout -b edit")
-        edit = {".py": "EDITED = 1", ".go": "var Edited = 1", ".rs": "pub fn edited() {}"}
+        edit = {".py": "EDITED = 1", ".go": "var Edited = 1", ".rs": "pub fn edited() {}", ".sh": ":"}
         with (self.folder / recipe["source"]).open("a") as source:
             print(f"\n{edit.get(Path(recipe['source']).suffix, ';')}", file=source)
 

@@ -108,6 +108,8 @@ SGLANG = {
     ".github/workflows/pr-test.yml": "on: [pull_request, workflow_dispatch]\njobs:"
     + SUITE_JOB.format(job="b", suite="base-b-test-1-gpu", condition="")
     + SUITE_JOB.format(job="more", suite="extra-a", condition="&& contains(labels, 'run-ci-extra')"),
+    ".github/workflows/all.yml": "on: [schedule, workflow_dispatch]\n"
+    "jobs: {amd: {uses: ./.github/workflows/nightly-amd.yml}}",
     ".github/workflows/nightly-amd.yml": "on:\n  schedule: []\n  workflow_dispatch:\n"
     "    inputs: {job: {options: [all, night, night-2], default: all}}\njobs:"
     + SUITE_JOB.format(job="night", suite="nightly-amd", condition=""),

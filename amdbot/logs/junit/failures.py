@@ -68,8 +68,9 @@ def _with_selection(failure: Failure, by_test: dict[TestId, ReportedTest]) -> Fa
     reported = by_test.get(failure.tests[0]) if failure.tests else None
     if reported is None:
         return failure
-    names = {key: redact(getattr(reported.failed[0], key)) for key in ("suite", "classname", "name")}
-    selection = reported.runner.selection(reported.failed[0]._replace(**names), reported.result.test)
+    case = reported.failed[0]
+    masked = case._replace(suite=redact(case.suite), classname=redact(case.classname), name=redact(case.name))
+    selection = reported.runner.selection(masked, reported.result.test)
     return failure.model_copy(update={"selection": selection})
 
 

@@ -75,7 +75,8 @@ class RunningJobs:
         return list(filter(None, map(self._soonest, callers.values())))
 
     def _soonest(self, chains: Iterable[CallChain]) -> Suite | None:
-        suites = filter(None, map(self._suite, chains))
+        """Of equals, the job's own workflow, since one that calls it starts more."""
+        suites = filter(None, map(self._suite, sorted(chains, key=len)))
         return min(suites, key=lambda suite: SOONEST_FIRST.index(suite.when), default=None)
 
     @cached_property
