@@ -114,10 +114,11 @@ def _compilers(result: Result, workspace: Workspace, targets: list[str | None]) 
 
 
 def _build_bundled(result: Result, builder: Builder, *, run: bool) -> None:
-    libraries = {}
+    """Links only what it will run, since linking needs the GPU's runtime library."""
+    libraries, action = {}, "-shared" if run else "-c"
     for group_topk in GROUP_TOPKS:
         name = f"{builder.compiler.name} builds the pooled top-k, group_topk {group_topk}"
-        check, library = builder.build(name, KERNELS / KERNEL, [f"-DGROUP_TOPK={group_topk}", "-shared"])
+        check, library = builder.build(name, KERNELS / KERNEL, [f"-DGROUP_TOPK={group_topk}", action])
         result.checks.append(check)
         if check.status == "pass":
             libraries[group_topk] = library
