@@ -173,7 +173,7 @@ class Standing:
     @cached_property
     def gaps(self) -> list[str]:
         """Prose: each thing that keeps CI from being complete."""
-        denied = " or ".join(self.evidence.snapshot.denied)
+        denied = " or ".join(self.evidence.snapshot.unseen_results)
         return self.gaps_in_ci + [f"the token may not read the commit's {denied}"] * bool(denied)
 
     @cached_property

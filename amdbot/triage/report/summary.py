@@ -58,6 +58,9 @@ def _completeness(standing: Standing) -> str:
     tally += f"; {skipped} skipped, which tested nothing" if skipped else ""
     blocked = [job.name for job in standing.blocked]
     tally += f"; {len(blocked)} blocked, and so not tested: {listing(blocked)}." if blocked else "."
+    snapshot = standing.evidence.snapshot
+    if snapshot.denied != snapshot.unseen_results:
+        tally += " Other Apps' checks were not read."
     if standing.gaps:
         return f"CI is not complete: {'; '.join(standing.gaps)}." + (f" {tally}" if standing.jobs else "")
     return f"CI has finished: {tally}"
