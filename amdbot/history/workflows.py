@@ -1,8 +1,13 @@
 """Keeps a workflow's rows together by its path or id, whatever it is called and whatever else is."""
 
+import json
+
 from amdbot.history.database import Database, Row, epoch
-from amdbot.history.schema import label_of
+from amdbot.history.notes import read_note, write_note
+from amdbot.history.schema import IS_OF_CI, RunKind, label_of
 from amdbot.model import BRANCH_EVENTS, Run
+
+_DELETED = "deleted workflows"
 
 
 def find_label(db: Database, run: Run) -> str:
@@ -28,6 +33,32 @@ def record_workflow(db: Database, run: Run) -> str:
     for table in ("runs", "platforms", "trackers") if known else ():
         db.execute(f"UPDATE OR REPLACE {table} SET workflow = ? WHERE workflow = ?", [label, old])
     return label
+
+
+def last_runs(db: Database) -> list[Row]:
+    """Each CI workflow's label and path, with the commit and time of its last run on main."""
+    query = f"""SELECT label, path, sha, max(at) AS at FROM runs JOIN workflows ON label = workflow
+        WHERE run_kind = ? AND {IS_OF_CI} GROUP BY label"""
+    return db.rows(query, [RunKind.MAIN])
+
+
+def mark_deleted(db: Database, label: str, at: int) -> None:
+    """At that time the default branch did not have the workflow's file."""
+    with db.transaction(write=True):
+        write_note(db, _DELETED, json.dumps([*(_deletions(db) | {label: at}).items()]))
+
+
+def deleted_workflows(db: Database, until: int) -> set[str]:
+    """The labels of those that were gone by then, and have not run on main since."""
+    ran = "SELECT 1 FROM runs WHERE run_kind = ? AND at > ? AND at <= ? AND workflow = ?"
+    marked = _deletions(db).items()
+    return {
+        label for label, at in marked if at <= until and not db.row(ran, [RunKind.MAIN, at, until, label])
+    }
+
+
+def _deletions(db: Database) -> dict[str, int]:
+    return dict(json.loads(read_note(db, _DELETED) or "[]"))
 
 
 def _renames(run: Run, at: int, known: Row) -> bool:

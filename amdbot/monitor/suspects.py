@@ -68,7 +68,9 @@ class BreakRanker:
 
     def _read_first_parents(self, found: Break, listed: Change, changes: list[Change]) -> str | None:
         """Adds to `changes` the commits that the branch stood at, the newest first. Says what it left out."""
-        between, sha = {commit.sha for commit in listed.commits}, found.first.sha
+        between = {commit.sha for commit in listed.commits}
+        # A recorded night may name its commit by a short hash.
+        sha = next((sha for sha in between if sha.startswith(found.first.sha)), found.first.sha)
         is_cut = sha not in between and len(between) > MOST_SUSPECTS
         while sha in between or (is_cut and sha):
             if len(changes) == MOST_SUSPECTS:
@@ -76,7 +78,7 @@ class BreakRanker:
             read = partial(self._forge.commit_change, sha)
             changes.append(self._cache.get(("commit", sha), Change, read) or read())
             sha = changes[-1].base_sha or ""
-        if found.last_green and listed.base_sha != found.last_green.sha:
+        if found.last_green and not (listed.base_sha or "").startswith(found.last_green.sha):
             return "The last green commit is no ancestor of the first red one"
         return None
 
@@ -90,10 +92,11 @@ class BreakRanker:
         whole: bool = False,
     ) -> Ranking:
         oldest_first, (run, job, failure, _) = changes[::-1], first_failure(self._history, found)
-        no_tree = None if waiting or not changes else self._fetch(found.first.sha)
+        head = (changes[0].head_sha if changes else None) or found.first.sha
+        no_tree = None if waiting or not changes else self._fetch(head)
         if changes and not (waiting or no_tree):
             with self._mirror() as repository:
-                tree = repository.tree(found.first.sha)
+                tree = repository.tree(head)
                 suspects = ranker(oldest_first, self._profile, tree, self._folder)(run, job, failure)
         else:
             suspects = ranker(oldest_first, self._profile)(run, job, failure)

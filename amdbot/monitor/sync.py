@@ -1,5 +1,6 @@
 """Keeps a repository's history up to date, and ranks the suspects of what is broken."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from amdbot.model import BRANCH_EVENTS, Id, Run
 from amdbot.monitor.backfill import Backfill
 from amdbot.monitor.backlog import Backlog
 from amdbot.monitor.commit_walk import CommitWalk
+from amdbot.monitor.deleted import find_deleted_workflows
 from amdbot.monitor.held import read_held_pulls
 from amdbot.monitor.suspects import rank_suspects
 from amdbot.pipeline.record import open_history, record_runs
@@ -28,6 +30,9 @@ RANKING_SHARE = 0.2
 REQUESTS_PER_RUN = 20
 """A guess that sizes the batches: what a batch cut short by the budget has listed is listed again."""
 LARGEST_BATCH = 20
+OWNERS_FRESH_SECONDS = 3600
+"""Looking for a CODEOWNERS that is not there costs up to four requests."""
+_OWNERS_READ_AT = "code owners read at"
 
 
 @dataclass
@@ -76,6 +81,7 @@ def sync(
                 work.rank()
                 for _ in rest:
                     pass
+            find_deleted_workflows(forge, history)
             work.read_code_owners()
             read_held_pulls(providers, history)
             work.fetch_backlog()  # Last, since what it lacks may be gone for good.
@@ -144,13 +150,15 @@ class _Sync:
 
     def read_code_owners(self) -> None:
         """Only a break needs them. If they cannot be read, those of the last sync stay."""
-        forge = self.providers.forge
-        with health_of(self.history) as health:
-            is_broken = bool(health.breaks)
-        if is_broken:
-            tolerating(
-                lambda: save_code_owners(self.history, partial(forge.read_file, ref=forge.default_branch()))
-            )
+        forge, history = self.providers.forge, self.history
+        if time.time() - float(history.cursor(_OWNERS_READ_AT) or 0) < OWNERS_FRESH_SECONDS:
+            return
+        with health_of(history) as health:
+            if not health.breaks:
+                return
+        read = partial(forge.read_file, ref=forge.default_branch())
+        if tolerating(partial(save_code_owners, history, read)) is None:
+            history.save_cursor(_OWNERS_READ_AT, str(time.time()))
 
     def fetch_backlog(self) -> None:
         forge, ci = self.providers

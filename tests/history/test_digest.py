@@ -154,3 +154,30 @@ def test_a_period_can_lie_in_the_past_or_span_a_whole_break(history, night):
 def test_a_mistaken_period_is_named(history, period, message):
     with pytest.raises(AmdbotError, match=message):
         read_digest(history, *period)
+
+
+def saying(fingerprint, text, test="t"):
+    return failure(fingerprint, test, headline=Line(line=1, text=text))
+
+
+@pytest.mark.parametrize(
+    ("before", "tonight"),
+    [
+        ("TypeError: norm() missing 2 arguments", "TypeError: norm() missing 2 arguments"),
+        ("[rank0]:E0102 09:51:31 jit.py:750] RuntimeError: no pass", "jit.JitError: RuntimeError: no pass"),
+        ("no worker for request zqIWSYTFLo2frMW80KCz", "no worker for request BsHLLV166AFN5RB65fAq"),
+    ],
+)
+def test_the_same_words_under_another_fingerprint_are_no_news(history, night, before, tonight):
+    night(job(passed=["t", "u"]))
+    night(job(passed=["u"], failures=[saying("a", before)]))
+    night(job(passed=["u"], failures=[saying("b", tonight)]))
+    assert news(history) == {"b": "still_failing"}
+    [item] = read_digest(history).still_failing
+    assert (item.last_green.sha, item.first.sha, item.runs) == ("c1", "c2", 2)
+
+    night(job(failures=[saying("b", tonight), saying("c", tonight, "u")]))
+    assert news(history) == {"b": "still_failing", "c": "new"}
+    night(job(passed=["t", "u"]))
+    night(job(passed=["u"], failures=[saying("a", before)]))
+    assert news(history) == {"a": "new"}

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from amdbot import api
 from amdbot.cli import explain, history
 from amdbot.config import Settings
 from amdbot.errors import AmdbotError
@@ -98,7 +99,7 @@ def test_recording_a_night_again_replaces_its_own_jobs_and_keeps_the_others():
     record(write(f"a/{day(1)}/unit.log", RED))
     record(write(f"b/{day(1)}/unit.log", RED))
     for _ in range(2):
-        record(Path(write(f"a/{day(1)}/unit.log", GREEN)).absolute())
+        assert "replaces 1 job" in record(Path(write(f"a/{day(1)}/unit.log", GREEN)).absolute())
     assert results() == [(day(1), "a/unit", "passed"), (day(1), "b/unit", "failed")]
 
 
@@ -199,3 +200,40 @@ def test_a_mistake_is_named_and_stores_nothing(options, message):
     with pytest.raises(AmdbotError, match=message):
         record(night(1, unit=RED), night(0, unit=RED), *options)
     assert not list(Settings.load().home.rglob("history.db"))
+
+
+def test_a_models_date_is_neither_the_night_nor_another_attempt():
+    record(night(1, **{"model-2024-08-06": RED, "model-2024-11-20": GREEN}))
+    assert results() == [(day(1), "logs/model", "failed"), (day(1), "logs/model", "passed")]
+    assert len(digest()["new"]) == 1
+
+
+def test_a_log_with_no_time_is_not_taken_for_an_earlier_attempt():
+    record(night(1, **{"unit": RED, f"unit_{day(1)}_0100": GREEN}))
+    assert len(digest()["new"]) == 1
+
+
+def test_a_log_outside_the_served_folder_gets_no_link(monkeypatch):
+    log = Path(write("elsewhere/unit.log", RED)).absolute()
+    monkeypatch.chdir(Path(write("served/index.html", "")).parent)
+    record(log, "--url", "https://logs.example")
+    [item] = digest()["new"]
+    assert (item["last"]["url"], item["log"]) == (None, f"{log}:8")
+
+
+def test_a_rule_makes_a_scripts_own_last_words_a_pass():
+    page = (Path(__file__).parents[2] / "docs/on-duty.md").read_text()
+    profile = write("ci.toml", page.partition("```toml\n")[2].partition("```")[0])
+    for ago, text in [(1, HANG), (0, "Overall: 6/6 models passed\nCleaning up\n")]:
+        record(night(ago, gpu=text, other="Overall: 5/6 models passed\n"), "--profile", profile)
+    assert len(digest()["fixed"]) == 1 and (day(0), "logs/other", "passed") not in results()
+
+
+def test_python_records_as_the_command_does():
+    report = api.explain(write("unit.log", RED), record=True, date=day(1), platform="mi300")
+    assert report.jobs and results() == [(day(1), "mi300/unit", "failed")]
+    with pytest.raises(AmdbotError, match="need `record=True`"):
+        api.explain("unit.log", date=day(0))
+    with pytest.raises(AmdbotError, match="results of the default branch"):
+        api.explain("unit.log", record=True, changed=["a.py"])
+    assert len(results()) == 1

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from amdbot import api
 from amdbot.config import Profile, Settings
 from amdbot.history import Question, health_of
 from amdbot.monitor.suspects import rank_suspects
@@ -117,7 +118,7 @@ def test_with_no_git_tree_the_diffs_rank_the_commits_and_a_note_says_so(repo):
 
 def test_a_range_longer_than_the_budget_is_ranked_over_several_syncs(repo, fake_github):
     plant_break(repo, innocent=14)
-    stops = [synced(budget=10).stopped for _ in range(5)]  # The last looks for other services.
+    stops = [synced(budget=10).stopped for _ in range(6)]  # The last two seek other services and owners.
     assert stops[0] and not stops[-1]
     assert (
         ranked()[0] == ("guilty", "likely")
@@ -125,11 +126,12 @@ def test_a_range_longer_than_the_budget_is_ranked_over_several_syncs(repo, fake_
     )
 
 
-def test_a_ranked_break_costs_no_more_requests(repo):
+def test_a_ranked_break_costs_no_more_requests(repo, fake_github):
     plant_break(repo)
     synced()
     fails(repo.run())
-    assert synced().ranked == 0
+    before = fake_github.count("CODEOWNERS")
+    assert synced().ranked == 0 and fake_github.count("CODEOWNERS") == before > 0
     with connect(Settings.load(), "o/r") as github:
         assert rank_suspects(github, Settings.load(), Profile()) == github.requests_made == 0
 
@@ -244,3 +246,32 @@ def test_the_digest_of_a_synced_history_has_owners_and_links_and_asks_github_not
     assert f"/commit/{red}> " in printed and "owners @o/cache" in printed
     assert f"/compare/{green}...{red}>" in printed and "/job/" in printed
     assert len(fake_github.requests) == asked and not any("local-" in str(r) for r in fake_github.requests)
+
+
+@pytest.mark.parametrize("kept_at", ["both", "the run", "neither"])
+@pytest.mark.parametrize("started", [True, False])
+def test_a_workflow_that_stopped_red_is_broken_until_its_file_is_seen_to_be_gone(repo, kept_at, started):
+    fields = {} if started else {"outcome": "startup_failure"}
+    run = repo.run("Old", created_at=datetime.now(UTC) - timedelta(days=5), **fields)
+    if started:
+        fails(run)
+    repo.commit("Later")
+    passes(repo.run())
+    for ref in {"both": [run.sha, "main"], "the run": [run.sha], "neither": []}[kept_at]:
+        repo.contents[ref, run.path] = "on: push\n"
+    synced()
+    assert len(ask("breaks") + ask("unexplained")) == (kept_at != "the run")
+
+    fails(repo.run("Old", created_at=datetime.now(UTC) + timedelta(seconds=2)))
+    synced()
+    assert len(ask("breaks")) == 1
+
+
+def test_a_recorded_nights_short_hashes_have_suspects(repo, tmp_path):
+    green, red = repo.commit("Start"), repo.commit("Evict from the end", GUILTY)
+    for ago, text, sha in [(2, GREEN, green), (1, RED, red)]:
+        (tmp_path / "unit.log").write_text(text)
+        day = f"{datetime.now(UTC) - timedelta(days=ago):%F}"
+        api.explain(tmp_path / "unit.log", record=True, repo="o/r", date=day, commit=sha[:9])
+    synced()
+    assert ranked() == [("Evict from the end", "likely")]

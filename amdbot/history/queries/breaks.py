@@ -23,6 +23,7 @@ from amdbot.history.queries.values import (
     Unexplained,
 )
 from amdbot.history.schema import RunKind
+from amdbot.history.workflows import deleted_workflows
 
 _HELD = """
     SELECT head_repo, branch, title, author, coalesce(failed.url, jobs.url) AS url, runs.at,
@@ -81,12 +82,9 @@ def breaks_of(db: Database, streaks: list[Streak], runners: list[RunnerRecord]) 
 
 
 def unexplained(db: Database, until: int = END_OF_TIME) -> list[Unexplained]:
-    names, starts, window = (
-        platform_names(db),
-        current_platforms(db, until),
-        {"main": RunKind.MAIN, "until": until},
-    )
-    runs = db.rows(_NEVER_STARTED, window)
+    names, starts, deleted = platform_names(db), current_platforms(db, until), deleted_workflows(db, until)
+    window = {"main": RunKind.MAIN, "until": until}
+    runs = [run for run in db.rows(_NEVER_STARTED, window) if run["workflow"] not in deleted]
     platform_runs = [
         row for row in db.rows(_UNEXPLAINED, window) if row["at"] >= starts.get(row["id"], until)
     ]

@@ -1,5 +1,6 @@
 """What became of main's breaks in a period: new, still failing, fixed, or not seen and not passed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from amdbot.history import recording
-from amdbot.history.database import Database, moment
+from amdbot.history.database import Database, Row, moment
 from amdbot.history.queries import breaks
 from amdbot.history.queries.period import Period, WorkflowRuns
 from amdbot.history.queries.runners import last_sick_times, runner_records
@@ -38,6 +39,14 @@ _LAST_RUN = """
 """
 _JOB_PASS = """SELECT at, job_id FROM platform_runs WHERE platform_id = :platform AND run_kind = :main
     AND at >= :green AND at <= :until AND state = 'passed' ORDER BY at LIMIT 1"""
+_BEFORE_THE_ERROR = re.compile(r"^.*[\s.](?=\w+(?:Error|Exception): \S)|^(?:\[[^\]]*\d[^\]]*\]:? *)+")
+"""The exceptions that wrap the last one, or what a logger puts first, such as `[02:00:07 TP1]`."""
+_NUMBER = re.compile(r"\b0x[0-9a-f]+|\b(?=[A-Za-z]*\d)[A-Za-z\d]{16,}\b|\d+")
+
+
+def error_words(headline: str) -> str:
+    """What a reader would call the same error, though its fingerprint may differ by where it was raised."""
+    return _NUMBER.sub("#", _BEFORE_THE_ERROR.sub("", headline, count=1))
 
 
 class Item(Break):
@@ -100,31 +109,66 @@ class _Changes:
         starts = {id_: period.start_of(names["workflow"]) for id_, names in self._names.items()}
         self._starts = {id_: start for id_, start in starts.items() if start}
         self._open = list(open_streaks(db, self._last_sick, period.until))
+        self._failing = {_said(streak) for streak in self._open if self._is_within(streak, streak.last["at"])}
 
     def items(self) -> Iterator[tuple[str, Item]]:
         still_open, ended = _by_key(self._open), _by_key(list(self._ended()))
         for found in breaks.breaks_of(self._db, self._open, self.runners):
-            yield self._of_open(found, still_open[found.key], ended.pop(found.key, []))
+            streaks, over = still_open[found.key], ended.pop(found.key, [])
+            if not all(map(self._is_restated, streaks)):
+                yield self._of_open(found, streaks, over)
         for streaks in ended.values():
             lacking = [streak for streak in streaks if not self._pass(streak)]
             [found] = breaks.breaks_of(self._db, lacking or streaks, self.runners)
             if not lacking:
                 last = max(filter(None, map(self._pass, streaks)))
                 yield "fixed", self._item(found, passed=seen(self._db, last.job_id), held=[])
-            elif not all(self._is_within(streak, streak.first["at"]) for streak in lacking):
+            elif not all(self._is_within(s, s.first["at"]) or self._is_restated(s) for s in lacking):
                 no_pass, passes_in = self._no_pass(lacking), self._passes_in(streaks, lacking)
                 yield "unconfirmed", self._item(found, no_pass=no_pass, passes_in=passes_in)
 
     def _of_open(self, found: Break, streaks: list[Streak], ended: list[Streak]) -> tuple[str, Item]:
-        young = [streak for streak in streaks if self._is_within(streak, streak.first["at"])]
-        old = [streak for streak in streaks if not self._is_within(streak, streak.first["at"])]
+        earlier = [(streak, self._earlier(streak)) for streak in streaks]
+        young, old = [s for s, rows in earlier if not rows], [s for s, rows in earlier if rows]
         passes_in = self._passes_in(ended, streaks)
         if not old:
-            return "new", self._item(found, was_failing=all(map(_follows_failure, young)))
+            return "new", self._item(
+                found, was_failing=all(_failures_before(s, s.first["at"]) for s in young)
+            )
         if any(self._is_within(streak, streak.last["at"]) for streak in streaks):
             spread_to = sorted(self._platforms(young) - self._platforms(old))
+            found = self._from_first(found, [row for _, rows in earlier for row in rows], streaks)
             return "still_failing", self._item(found, spread_to=spread_to, passes_in=passes_in)
         return "unconfirmed", self._item(found, no_pass=self._no_pass(streaks), passes_in=passes_in)
+
+    def _earlier(self, streak: Streak) -> list[Row]:
+        """Its failures before the period. If it has none, those of its test in the same words."""
+        if not self._is_within(streak, streak.first["at"]):
+            return [streak.first]
+        words = error_words(streak.last["headline"])
+        rows = _failures_before(streak, self._starts[streak.series.platform_id])
+        return [row for row in rows if error_words(row["headline"]) == words]
+
+    def _from_first(self, found: Break, earlier: list[Row], streaks: list[Streak]) -> Break:
+        """It dates from when its words first showed, and suspects of a later range would be wrong."""
+        first = min(earlier, key=lambda row: row["at"])
+        if moment(first["at"]) >= found.first.at:
+            return found
+        runs = {row["at"] for rows in [earlier, *(streak.failures for streak in streaks)] for row in rows}
+        green = max((s.green for s in streaks if s.green and s.green.at < first["at"]), default=None)
+        return found.model_copy(
+            update={
+                "first": seen(self._db, first["job_id"], first["url"]),
+                "last_green": green and seen(self._db, green.job_id),
+                "runs": len(runs),
+                "ranking": None,
+                "bisection": None,
+            }
+        )
+
+    def _is_restated(self, streak: Streak) -> bool:
+        """In the period its test failed in the same words, but with another fingerprint."""
+        return not self._is_within(streak, streak.last["at"]) and _said(streak) in self._failing
 
     def _ended(self) -> Iterator[Streak]:
         """Those that were open at the period's start or began in it, and are not open at its end."""
@@ -202,6 +246,11 @@ def _identity(streak: Streak) -> tuple[object, ...]:
     return streak.series.platform_id, streak.series.test_id, streak.key
 
 
-def _follows_failure(streak: Streak) -> bool:
+def _said(streak: Streak) -> tuple[object, ...]:
+    return streak.series.platform_id, streak.series.test_id, error_words(streak.last["headline"])
+
+
+def _failures_before(streak: Streak, end: int) -> list[Row]:
+    """Of its test, with any error, since the last pass."""
     start = streak.green.at + 1 if streak.green else 0
-    return bool(streak.series.causes("1", start, "AND at < :first LIMIT 1", first=streak.first["at"]))
+    return streak.series.causes("at, headline, job_id, url", start, "AND at < :end", end=end)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from amdbot.history.database import DAY, END_OF_TIME, Database, moment
 from amdbot.history.queries.series import WINDOW_DAYS, newest_run
 from amdbot.history.schema import LOCAL, RunKind
+from amdbot.history.workflows import deleted_workflows
 from amdbot.model import Value
 
 HOUR = 3600
@@ -85,7 +86,9 @@ class Period:
         return next((run.at for run in self._within.get(workflow, [])), None)
 
     def workflows(self) -> list[WorkflowRuns]:
-        return [found for workflow in sorted(self._within) if (found := self._workflow(workflow))]
+        deleted = deleted_workflows(self._db, self.until)
+        current = sorted(name for name, runs in self._within.items() if runs or name not in deleted)
+        return [found for workflow in current if (found := self._workflow(workflow))]
 
     def _workflow(self, workflow: str) -> WorkflowRuns | None:
         before, within = self._before[workflow], self._within[workflow]

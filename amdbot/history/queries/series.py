@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from amdbot.history.database import DAY, END_OF_TIME, Database, Row
 from amdbot.history.queries.values import Seen
 from amdbot.history.schema import RunKind
+from amdbot.history.workflows import deleted_workflows
 from amdbot.model import TestId
 
 WINDOW_DAYS = 14
@@ -14,10 +15,13 @@ STALE_DAYS = 2
 BRIEF = 2
 """A failure that main shows in at most this many runs in a row may be a flake."""
 
-# A pass of the test; of its file, where the log does not list cases; of the platform, where no log lists
-# tests; or of another attempt. A test that was skipped or not reached is in none of them.
+# A pass of the test, unless another shard failed it; of its file, where the log does not list cases; of the
+# platform, where no log lists tests; or of another attempt. A skipped or unreached test is in none of them.
 _TEST_GREENS = [
-    "results WHERE test_id = :test AND outcome = 'passed'",
+    """results WHERE test_id = :test AND outcome = 'passed' AND NOT EXISTS (
+        SELECT 1 FROM causes INDEXED BY causes_by_test WHERE causes.run_kind = :main
+        AND platform_id = :platform AND causes.test_id = :test AND causes.at = results.at AND NOT flaked
+    )""",
     """results WHERE test_id = :file AND outcome = 'passed' AND NOT EXISTS (
         SELECT 1 FROM results AS own
         WHERE own.test_id = :test AND own.run_kind = :main AND own.at = results.at
@@ -115,7 +119,8 @@ def current_platforms(db: Database, until: int = END_OF_TIME) -> dict[int, int]:
             SELECT at FROM platform_runs WHERE platform_id = id AND run_kind = :main AND at <= :until
             AND state != 'partial' ORDER BY at DESC LIMIT 1
         ) AS last_whole FROM platforms WHERE last NOT NULL ORDER BY last_whole"""
-    platforms = db.rows(query, {"main": RunKind.MAIN, "until": until})
+    rows, deleted = db.rows(query, {"main": RunKind.MAIN, "until": until}), deleted_workflows(db, until)
+    platforms = [row for row in rows if row["workflow"] not in deleted]
     starts = {row["workflow"]: (row["last_whole"] or 0) - WINDOW_DAYS * DAY for row in platforms}
     return {row["id"]: starts[row["workflow"]] for row in platforms if row["last"] >= starts[row["workflow"]]}
 

@@ -1,13 +1,12 @@
 """Words a digest as paragraphs of spans, which the terminal, Slack and Teams each show in their own way."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time
 from typing import Literal, NamedTuple, TypeVar
 
 from amdbot.history.notes import About
-from amdbot.history.queries.digest import Digest, Item, NoPass
+from amdbot.history.queries.digest import Digest, Item, NoPass, error_words
 from amdbot.history.queries.period import WorkflowRuns
 from amdbot.history.queries.values import RunnerRecord, TestedCommit, Unexplained
 from amdbot.model import Commit
@@ -28,8 +27,6 @@ _NO_PASS: dict[NoPass, str] = {
     "job_absent": "its job did not run",
     "no_run": "its workflow did not run",
 }
-_VARYING = re.compile(r"^(?:\[[^\]]*\d[^\]]*\]:? *)+|\d+")
-"""Numbers, and what a logger puts first, such as `[02:00:07 TP1]`."""
 _DOUBTS = {"flaky": " (known to be flaky)", "runner": " (only on a sick runner)", None: ""}
 
 
@@ -81,14 +78,14 @@ def _section(
 
 
 def _alike(items: list[Item], also: Callable[[Item], object] = lambda item: None) -> list[list[Item]]:
-    """Breaks are one entry if their errors differ only in numbers and their ranges of commits are one.
+    """Breaks are one entry if their errors have the same words and their ranges of commits are one.
 
     A bare timeout is a break of its own in each job. Each entry has the oldest first.
     """
     groups = defaultdict(list)
     for item in items:
         commits = item.last_green and item.has_commits and (item.last_green.sha, item.first.sha)
-        groups[_VARYING.sub("", item.headline), item.doubt, commits or None, also(item)].append(item)
+        groups[error_words(item.headline), item.doubt, commits or None, also(item)].append(item)
     return [sorted(group, key=lambda item: item.first.at) for group in groups.values()]
 
 
@@ -190,10 +187,8 @@ def _unexplained(item: Unexplained) -> Iterator[Line]:
 def _runner(runner: RunnerRecord) -> Iterator[Line]:
     assert runner.since
     fault = f" ({runner.fault.lower()})" if runner.fault else ""
-    yield [
-        _code(runner.name),
-        Span(f" failed {runner.failed} of {runner.jobs} jobs since {_time(runner.since)}{fault}"),
-    ]
+    failed = f" failed {runner.failed} of {runner.jobs} jobs since {_time(runner.since)}{fault}"
+    yield [_code(runner.name), Span(f"{failed}; its last job was of {_time(runner.last_at)}")]
 
 
 def _workflow(ran: WorkflowRuns) -> Iterator[Line]:

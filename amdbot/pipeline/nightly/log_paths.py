@@ -16,6 +16,7 @@ _VERSION = r"v\d+(?:\.\d+)+(?:[.+]?(?:post|dev|rc|a|b)\d+)*"
 _COMMIT = r"g?(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)[0-9a-f]{7,40}"
 _BUILD = re.compile(rf"(?<![^\W_])(?:{_VERSION}|{_COMMIT})(?![^\W_])")
 _GONE = "\0"
+_DAY = timedelta(days=1)
 
 
 def origin(log: LogFile) -> str:
@@ -27,17 +28,28 @@ def origin(log: LogFile) -> str:
 
 
 def night_of(log: LogFile) -> date | None:
-    """The last date in its path. After a folder of the day before, that night just went on past midnight."""
-    days = []
+    """The latest date in its path, since an earlier one is an image's or a model's.
+
+    With the day before it in the path too, that night just went on past midnight.
+    """
+    days = [day for day, _ in _stamps(log)]
+    return min((day for day in days if max(days) - day <= _DAY), default=None)
+
+
+def attempts(logs: list[LogFile], night: date) -> list[int]:
+    """Of one job's logs. Those whose paths differ in that night's times are attempts, and others parts."""
+    times = [tuple(text for day, text in _stamps(log) if abs(day - night) <= _DAY) for log in logs]
+    if len(set(map(len, times))) > 1:  # Nothing says when the one without a time was written.
+        return [1] * len(logs)
+    return [sorted(set(times)).index(own) + 1 for own in times]
+
+
+def _stamps(log: LogFile) -> list[tuple[date, str]]:
+    found = []
     for stamp in _STAMP.finditer(origin(log) or log.name):
         with suppress(ValueError):
-            days.append(date(*map(int, stamp.group("year", "month", "day"))))
-    return min((day for day in days if days[-1] - day in (timedelta(0), timedelta(1))), default=None)
-
-
-def time_of(log: LogFile) -> list[str]:
-    """The dates and times in its path. Of one job's logs, the later has the greater."""
-    return [stamp[0] for stamp in _STAMP.finditer(origin(log) or log.name)]
+            found.append((date(*map(int, stamp.group("year", "month", "day"))), stamp[0]))
+    return found
 
 
 def shown_path(log: LogFile) -> str:

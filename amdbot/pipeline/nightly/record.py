@@ -95,7 +95,8 @@ class Nightly:
             # Counted from these nights, so that filling in old ones does not remove them again.
             age = max((datetime.now(UTC) - oldest).days, 0)
             history.prune(settings.keep_history_days + age)
-            said = [_recorded(run, repo) for run, _ in runs] + _if_renamed([run for run, _ in runs], known)
+            said = [_recorded(run, repo, known.get(run.id, set())) for run, _ in runs]
+            said += _if_renamed([run for run, _ in runs], known)
             if age >= settings.keep_history_days:
                 said.append(
                     f"History keeps {settings.keep_history_days} days, so recording or syncing today's runs "
@@ -144,8 +145,7 @@ class Nightly:
         jobs, readings = [], dict[Id, LogReading]()
         is_unexplained = bool(self.exit_code) and not any(each.outcome == "failed" for each in read.values())
         for name, logs in by_name.items():
-            # Logs that differ in the times in their paths are attempts. Any others are parts of one job.
-            times = [] if self.job else sorted({tuple(log_paths.time_of(log)) for log in logs})
+            attempts = [1] * len(logs) if self.job else log_paths.attempts(logs, at.date())
             for number, log in enumerate(logs):
                 state: JobState = "failed" if is_unexplained else read[log].outcome
                 path, written = _stored(log_paths.shown_path(log)), _written(log)
@@ -153,8 +153,8 @@ class Nightly:
                     id=_id(run_id, name, number),
                     name=name,
                     state="passed" if state == "unknown" and self.exit_code == 0 else state,
-                    attempt=times.index(tuple(log_paths.time_of(log))) + 1 if times else 1,
-                    url=self.url and f"{self.url.rstrip('/')}/{quote(path.lstrip('/'))}",
+                    attempt=attempts[number],
+                    url=self._address(log, path),
                     summary=path,
                     completed_at=written if at <= written < at + LATEST_END else None,
                 )
@@ -173,6 +173,11 @@ class Nightly:
             jobs=jobs,
         )
         return run, readings
+
+    def _address(self, log: LogFile, path: str) -> str | None:
+        """Only a file within the working folder is served."""
+        is_served = log_paths.origin(log) and not Path(path).is_absolute()
+        return f"{self.url.rstrip('/')}/{quote(path)}" if self.url and is_served else None
 
 
 def _not_ahead(at: datetime, what: str) -> datetime:
@@ -201,12 +206,14 @@ def _id(*parts: object) -> str:
     return f"{LOCAL}-{sha256(repr(parts).encode()).hexdigest()[:16]}"
 
 
-def _recorded(run: Run, repo: str) -> str:
+def _recorded(run: Run, repo: str, before: set[str]) -> str:
     states = Counter(job.state for job in run.jobs)
     told: dict[JobState, str] = {"failed": "failed", "passed": "passed", "unknown": "with no result"}
     counts = ", ".join(f"{states[state]} {words}" for state, words in told.items() if state in states)
     night = run.title.removeprefix("Night of ")
-    return f"Recorded {count(len(run.jobs), 'log')} of {night} in {repo}, as {run.workflow}: {counts}."
+    said = f"Recorded {count(len(run.jobs), 'log')} of {night} in {repo}, as {run.workflow}: {counts}."
+    replaced = before.intersection(job.name for job in run.jobs)
+    return f"{said} This replaces {count(len(replaced), 'job')} of that night." if replaced else said
 
 
 def _if_renamed(runs: list[Run], known: dict[Id, set[str]]) -> list[str]:
