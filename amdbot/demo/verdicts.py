@@ -36,6 +36,7 @@ OWN_ERRORS = {
     "test/registered/core/test_scheduler.py": "AssertionError: 7 != 8",
     "test/registered/core/test_tokenizer.py": "KeyError: 'pad_token'",
 }
+LABEL = "This verdict is scripted, to fill the pages. amdbot itself judged only #1 and #2."
 REVIEW_TIME = timedelta(hours=7)
 REASONS: dict[Kind, tuple[Related, str]] = {
     Kind.CHANGED_LINE: ("likely", "The error arises at a line that this PR changes"),
@@ -43,7 +44,7 @@ REASONS: dict[Kind, tuple[Related, str]] = {
     Kind.ONE_RUNNER: ("possibly", "This failure has shown on one runner only"),
     Kind.BASE_FAILURE: ("unlikely", "Main fails in the same way"),
     Kind.FLAKY_ON_BASE: ("unlikely", "On main it fails in this way now and then"),
-    Kind.OTHER_PRS: ("unlikely", "Other PRs fail in the same way"),
+    Kind.CANNOT_AFFECT: ("unlikely", "The failing test runs nothing that this PR changes"),
 }
 CONCLUSIONS: dict[Related | None, tuple[Verdict, str, NextStep]] = {
     "likely": ("pr_caused", "Probably yes", NextStep(kind="fix", text="Fix the failure below")),
@@ -124,7 +125,7 @@ class ExampleVerdicts:
 
     def _clear_the_culprit(self, beside: Run, failure: Failure, title: str) -> None:
         run = self._run(beside, 499, title, failure)
-        self._report(run, run.jobs, [_Finding(run.jobs[0], failure, Kind.OTHER_PRS)])
+        self._report(run, run.jobs, [_Finding(run.jobs[0], failure, Kind.CANNOT_AFFECT)])
         if run.created_at:
             self._history.verdicts.save_merges({499: run.created_at + timedelta(hours=2)})
 
@@ -156,6 +157,7 @@ class ExampleVerdicts:
             summary=Summary(fault=fault, completeness="Every job has finished", merge=merge),
             next_step=step,
             generated_at=run.created_at + timedelta(minutes=50),
+            example=LABEL,
             repo=REPO,
             pr=run.pr,
             title=run.title,

@@ -82,7 +82,7 @@ class Health:
         return runners.commonest_failures(self._db, runner, most)
 
     def flakes(self, most: int = 50) -> list[Flake]:
-        return flakes.flakes(self._db, set(runners.last_sick_times(self.runners)), most)
+        return flakes.flakes(self._db, runners.last_sick_times(self.runners), most)
 
     def grid(self, workflow: str, platform_id: int | None = None) -> Grid:
         """Every platform with the tests that failed on it, or one platform with those that passed too."""

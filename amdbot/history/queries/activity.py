@@ -34,7 +34,8 @@ _SCOPES: dict[Subject, _Scope] = {
         f"+test_id IN ({_TEST_IDS})",
     ),
     "cause": _Scope(
-        "SELECT DISTINCT job_id, at, 'failed' AS outcome, NULL AS link FROM causes WHERE fingerprint = :key",
+        """SELECT id AS job_id, at, 'failed' AS outcome, NULL AS link FROM jobs
+        WHERE id IN (SELECT value FROM json_each(:jobs))""",
         "+fingerprint = :key",
     ),
     "runner": _Scope(_JOBS + "runner = :key"),
@@ -69,15 +70,19 @@ _RUNNERS = """
     SELECT runner AS name, count(*) AS jobs FROM scope CROSS JOIN jobs ON jobs.id = job_id
     WHERE outcome = 'failed' AND runner != '' GROUP BY runner ORDER BY 2 DESC, runner
 """
-_PRS = """
-    SELECT pr AS number, title, max(runs.at) AS at FROM scope CROSS JOIN jobs ON jobs.id = job_id
-    JOIN runs ON runs.id = run_id WHERE outcome = 'failed' AND pr NOT NULL GROUP BY pr ORDER BY 3 DESC, pr
+# GitHub gives no number with a run from a fork, though a sync or a triage may have learnt it.
+_IS_OF_PR = "run_kind != :main AND (pr NOT NULL OR event LIKE 'pull_request%')"
+_PR = f"iif({_IS_OF_PR}, coalesce(pr, (SELECT max(pr) FROM pulls WHERE sha = runs.sha)), NULL)"
+_PRS = f"""
+    SELECT {_PR} AS number, title, head_repo || ':' || branch AS head, max(runs.at) AS at, jobs.url
+    FROM scope CROSS JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id
+    WHERE outcome = 'failed' AND {_IS_OF_PR} GROUP BY coalesce(number, head) ORDER BY 4 DESC, number
 """
-_RESULTS = """
+_RESULTS = f"""
     SELECT job_id, newest.at, outcome, coalesce(iif(link LIKE '#%', jobs.url || link, link), jobs.url) AS url,
         platform_id, workflow, jobs.name AS job, jobs.attempt, runner, run_kind = :main AS on_main,
-        branch, pr, sha, title, runs.url AS run_url
-    FROM (SELECT * FROM scope WHERE {where} ORDER BY at DESC, job_id DESC LIMIT :most) AS newest
+        branch, {_IS_OF_PR} AS on_pr, {_PR} AS pr, sha, title, runs.url AS run_url
+    FROM (SELECT * FROM scope WHERE {{where}} ORDER BY at DESC, job_id DESC LIMIT :most) AS newest
     JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id ORDER BY newest.at DESC, job_id DESC
 """
 _OF_JOB = f"""
@@ -118,8 +123,10 @@ class FailedJobs(Value):
 
 
 class FailedPullRequest(Value):
-    number: int
+    number: int | None
     title: str
+    url: str | None
+    """The newest job that failed."""
 
 
 class JobError(Value):
@@ -144,6 +151,7 @@ class Result(Value):
     runner: str | None
     on_main: bool
     branch: str
+    on_pr: bool
     pr: int | None
     sha: str
     title: str
@@ -157,6 +165,10 @@ class Activity:
     def __init__(self, db: Database, subject: Subject, key: str | int) -> None:
         self._db, self._scope = db, _SCOPES[subject]
         self._given = {"key": key, "main": RunKind.MAIN}
+        if subject == "cause":
+            # Asked once, since a cause has a row for each test of each job.
+            query = "SELECT json_group_array(DISTINCT job_id) FROM causes WHERE fingerprint = ?"
+            self._given["jobs"] = db.value(query, [key])
 
     def platforms(self) -> list[PlatformTally]:
         return [PlatformTally(**row) for row in self._rows(_PLATFORMS)]
@@ -171,13 +183,18 @@ class Activity:
         return [FailedJobs(**row) for row in self._rows(_RUNNERS)]
 
     def prs(self) -> list[FailedPullRequest]:
-        return [FailedPullRequest(**row) for row in self._rows(_PRS)]
+        rows = self._rows(_PRS)
+        numbered = {row["head"] for row in rows if row["number"]}
+        return [FailedPullRequest(**row) for row in rows if row["number"] or row["head"] not in numbered]
 
     def results(self) -> list[Result]:
         return [self._result(row) for row in self._rows(_RESULTS, most=MOST)]
 
     def failures(self) -> list[Result]:
         return [self._result(row) for row in self._rows(_RESULTS, "outcome = 'failed'", most=MOST_FAILURES)]
+
+    def first(self) -> Result:
+        return self._result(self._rows(_RESULTS, "at = (SELECT min(at) FROM scope)", most=1)[0])
 
     def _rows(self, query: str, where: str = "1", **more: object) -> list[dict[str, Any]]:
         query = f"WITH scope AS ({self._scope.jobs}) " + query.format(causes=self._scope.causes, where=where)

@@ -1,5 +1,6 @@
 """The one search box: the PRs, tests, causes, jobs and runners that some words name."""
 
+import json
 import re
 from datetime import datetime
 
@@ -31,10 +32,14 @@ _TESTS = """
     LEFT JOIN (SELECT test_id, max(at) AS last FROM causes GROUP BY test_id) ON test_id = id
     WHERE {} GROUP BY name ORDER BY name = :typed DESC, last_failure DESC, name LIMIT :most
 """
+# The words are of the newest failure that matches, but the time and the count are of all, as on its page.
 _CAUSES = f"""
-    SELECT fingerprint, {SUMMARY} AS summary, headline, {ERROR_TEXT} AS text, max(at) AS at,
+    SELECT fingerprint, found.summary, found.headline, text, max(causes.at) AS at,
         count(DISTINCT job_id) AS jobs
-    FROM causes NOT INDEXED WHERE {{}} GROUP BY fingerprint ORDER BY at DESC, fingerprint LIMIT :most
+    FROM (
+        SELECT fingerprint, {SUMMARY} AS summary, headline, {ERROR_TEXT} AS text, max(at) AS at
+        FROM causes NOT INDEXED WHERE {{}} GROUP BY fingerprint ORDER BY at DESC, fingerprint LIMIT :most
+    ) AS found CROSS JOIN causes USING (fingerprint) GROUP BY fingerprint ORDER BY at DESC, fingerprint
 """
 _JOB_TEXT = "workflow || ' / ' || jobs.name"
 _JOBS = f"""
@@ -42,9 +47,11 @@ _JOBS = f"""
         SELECT platform_id, name, max(at) AS at, state, url FROM jobs NOT INDEXED GROUP BY platform_id, name
     ) AS jobs JOIN platforms ON platforms.id = platform_id WHERE {{}} ORDER BY at DESC, jobs.name LIMIT :most
 """
-_JOB_AT = """
-    SELECT jobs.id, platform_id, workflow, jobs.name, at, state, url
-    FROM jobs JOIN platforms ON platforms.id = platform_id WHERE url = ?
+_AT_ADDRESS = "(url = :url OR run_id IN (SELECT id FROM runs WHERE url = :url))"
+_JOBS_AT = """
+    SELECT platform_id, workflow, jobs.name, at, state, url
+    FROM jobs JOIN platforms ON platforms.id = platform_id
+    WHERE {} ORDER BY state != 'failed', jobs.name, attempt DESC LIMIT :most
 """
 _RUNNERS = """
     SELECT runner AS name, runner AS text, max(at) AS at FROM jobs WHERE runner != '' AND {}
@@ -124,23 +131,31 @@ def everything(db: Database, most: int) -> Found:
 
 
 def _find(db: Database, text: str, most: int) -> Found:
-    # A link to a log goes on with its step and line.
-    if "://" in text and (job := db.row(_JOB_AT, [re.sub(r"#step:.*|\?.*", "", text)])):
-        of_job = "fingerprint IN (SELECT fingerprint FROM causes WHERE job_id = :job)"
-        causes = _rows(db, _CAUSES, of_job, most, job=job["id"])
-        return Found.model_validate({"jobs": [dict(job)], "causes": causes})
+    url = re.sub(r"#step:.*|\?.*|/attempts/[0-9]+$", "", text)
+    if "://" in url and (jobs := _rows(db, _JOBS_AT, _AT_ADDRESS, most, url=url)):
+        theirs = f"SELECT fingerprint FROM causes WHERE job_id IN (SELECT id FROM jobs WHERE {_AT_ADDRESS})"
+        causes = _rows(db, _CAUSES, f"fingerprint IN ({theirs})", most, url=url)
+        return Found.model_validate({"jobs": jobs, "causes": causes})
     numbered = _rows(db, _PRS, "pr = :pr", 1, pr=number) if (number := _pr_number(db, text)) else []
     marked = []
     if len(text) >= SHORTEST_FINGERPRINT:
         marked = _rows(db, _CAUSES, "instr(fingerprint, lower(:typed)) = 1", most, typed=text)
     lists = {
         "prs": _once("number", numbered + _matching(db, _PRS, "title", text, most))[:most],
-        "tests": _matching(db, _TESTS, "name", text, most),
+        "tests": _matching(db, _TESTS, "name", text, most) or _tests_named(db, text.split(), most),
         "causes": _once("fingerprint", marked + _matching(db, _CAUSES, ERROR_TEXT, text, most))[:most],
         "jobs": _matching(db, _JOBS, _JOB_TEXT, text, most),
         "runners": _matching(db, _RUNNERS, "runner", text, most),
     }
     return Found.model_validate(lists)
+
+
+def _tests_named(db: Database, words: list[str], most: int) -> list[dict[str, str]]:
+    """Those whose whole name is in a pasted line, such as `FAILED a.py::test_b - KeyError`."""
+    names = [word for word in words if "::" in word or "/" in word]
+    where = "name IN (SELECT value FROM json_each(:names))"
+    rows = _rows(db, _TESTS, where, most, names=json.dumps(names)) if names else []
+    return [row for row in rows if row["name"] in names]
 
 
 def _pr_number(db: Database, text: str) -> int | None:

@@ -31,7 +31,7 @@ _RETRIED = """
 """
 _FAILED_OFTEN = """
     SELECT platform_id, test_id, (SELECT name FROM tests WHERE id = test_id) AS test FROM causes
-    WHERE run_kind = ? AND at >= ? AND NOT flaked GROUP BY 1, 2 HAVING count(*) >= ?
+    WHERE run_kind = ? AND at >= ? AND NOT flaked AND {only} GROUP BY 1, 2 HAVING count(*) >= ?
 """
 
 
@@ -40,12 +40,15 @@ class _Incident(NamedTuple):
     row: Row
 
 
-def flakes(db: Database, sick_runners: set[str], most: int) -> list[Flake]:
-    """The costliest first. What failed on a sick runner is no fault of the test."""
+def flakes(db: Database, last_sick: dict[str, float], most: int, only: str = "1") -> list[Flake]:
+    """The costliest first. What failed on a runner that was sick then is no fault of the test.
+
+    `only` is an SQL condition on `platform_id` and `test_id`.
+    """
     since = window_start(db)
     by_test = defaultdict(list)
-    for incident in _incidents(db, since):
-        if incident.row["runner"] not in sick_runners:
+    for incident in _incidents(db, since, only):
+        if incident.row["at"] > last_sick.get(incident.row["runner"], 0):
             by_test[incident.row["platform_id"], incident.row["test_id"]].append(incident)
     worst = heapq.nlargest(most, by_test.values(), key=lambda found: (_hours(found), len(found)))
     names = platform_names(db)
@@ -64,10 +67,13 @@ def has_flaked(series: Series, fingerprint: str) -> bool:
     return bool(on_rerun) or any(flip["fingerprint"] == fingerprint for flip in _flips(series, since))
 
 
-def _incidents(db: Database, since: int) -> Iterator[_Incident]:
-    yield from (_Incident("rerun", row) for row in db.rows(_RERUN, [since]))
-    yield from (_Incident("retry", row) for row in db.rows(_RETRIED, [since]))
-    for failing in db.rows(_FAILED_OFTEN, [RunKind.MAIN, since, LEAST_FLIPS]):
+def _incidents(db: Database, since: int, only: str) -> Iterator[_Incident]:
+    def rows(query: str) -> list[Row]:
+        return db.rows(f"SELECT * FROM ({query}) WHERE {only}", [since])
+
+    yield from (_Incident("rerun", row) for row in rows(_RERUN))
+    yield from (_Incident("retry", row) for row in rows(_RETRIED))
+    for failing in db.rows(_FAILED_OFTEN.format(only=only), [RunKind.MAIN, since, LEAST_FLIPS]):
         for flip in _flips(Series(db, *failing), since):
             yield _Incident("flip", db.rows(_FLIPPED, [flip["rowid"]])[0])
 

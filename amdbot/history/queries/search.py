@@ -15,8 +15,8 @@ LARGEST_PR = 2**31
 ANY_RUN = f"({', '.join(str(kind.value) for kind in RunKind)})"
 """Naming every kind of run lets SQLite use an index that holds the kind before the time."""
 SUMMARY = "iif(summary = '', upper(substr(class, 1, 1)) || replace(substr(class, 2), '_', ' '), summary)"
-ERROR_TEXT = f"headline || ' ' || {SUMMARY}"
-"""Of a row of `causes`: where an error's words are looked for."""
+ERROR_TEXT = f"headline || char(10) || {SUMMARY}"
+"""Of a row of `causes`: where an error's words are looked for. Each line is masked as it would be alone."""
 ENTRY_COLUMNS = f"""
     runs.at, runs.workflow, jobs.name AS job, tests.name AS test, fingerprint, headline AS error,
     runs.run_kind = {RunKind.MAIN.value} AS on_main, event, branch, pr, sha, jobs.attempt, runner

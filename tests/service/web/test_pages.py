@@ -49,7 +49,8 @@ def test_the_example_has_no_dead_link_and_tells_one_story(example_site):
         pages["pr-1.html"], "GPU memory fault"
     )
     assert "Broken on main" in follow(pages["figures.html"], "test_bench_serving.py").text
-    assert "Other PRs fail" in follow(pages["accuracy.html"], "#499").text
+    wrong = follow(pages["accuracy.html"], "#499").text
+    assert "runs nothing that this PR changes" in wrong and "This verdict is scripted" in wrong
 
 
 def test_any_name_gets_a_safe_file_of_its_own(ci, tmp_path):
@@ -117,9 +118,7 @@ def test_flaky_shows_the_commonest_error_and_leads_to_a_failure_that_only_prs_ha
     assert "Error: common Its commonest error: 3 of 4 failures" in page.text and "rare" not in page.text
     assert "never on main" in page.text and page.link("log") == logs[2]
     own = read(ci.history, page_of("test", "t"))
-    assert (
-        set(logs) <= set(own.links) and "Error: rare" in own.text and "failed and passed" in own.text
-    )
+    assert set(logs) <= set(own.links) and "Error: rare" in own.text and "failed and passed" in own.text
 
 
 def test_the_grid_names_each_test_in_full_and_its_errors_with_no_hover(ci):

@@ -5,7 +5,7 @@ import hashlib
 import html
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 
 from jinja2 import Environment
@@ -17,6 +17,10 @@ from amdbot.render.templates import MAX_PAGE_TEXT, environment, page_text
 from amdbot.render.text import one_line, pieces, web_address
 from amdbot.service.http.web.addresses import grid_page
 from amdbot.service.http.web.plot import number, plot
+
+# The rows of a page, and the pages of an export, repeat their names, times and links. Text that is already
+# markup equals its plain twin, so the type is part of the key.
+_remembered = lru_cache(maxsize=8192, typed=True)
 
 
 def render(template: str, **values: object) -> str:
@@ -52,12 +56,13 @@ def _environment() -> Environment:
     """The shared environment, once it has what only the pages use."""
     shared = environment()
     shared.filters.update(sentence=_sentence, breakable=_breakable, anchor=_anchor, when=_when, cells=_cells)
-    shared.filters.update(page_url=page_url, duration=_duration, plot=plot, number=number)
+    shared.filters.update(page_url=_remembered(page_url), duration=_duration, plot=plot, number=number)
     shared.filters.update(page=_page, test_name=_test_name, errors=_errors)
     shared.globals.update(inline=_inline, allowance=_allowance, policy=_policy(), grid_page=grid_page)
     return shared
 
 
+@_remembered
 def _sentence(sentence: str) -> Markup:
     parts = pieces(sentence, MAX_PAGE_TEXT)
     return Markup().join(
@@ -67,21 +72,25 @@ def _sentence(sentence: str) -> Markup:
 
 def _breakable(name: str) -> Markup:
     """A long path or test name wraps between its parts."""
-    return Markup("<wbr>").join(re.split(r"(?<=/)|(?<=::)|(?<=\.)(?=[A-Za-z_]{5})", one_line(name, MAX_PAGE_TEXT)))
+    return Markup("<wbr>").join(
+        re.split(r"(?<=/)|(?<=::)|(?<=\.)(?=[A-Za-z_]{5})", one_line(name, MAX_PAGE_TEXT))
+    )
 
 
+@_remembered
 def _anchor(label: object, url: str | None) -> Markup:
     """The label stands alone unless `url` is a web page's."""
-    address, text = web_address(url), escape(page_text(label))
-    return Markup('<a href="{}">{}</a>').format(address, text) if address else text
+    return _page(label, web_address(url))
 
 
+@_remembered
 def _page(label: object, page: str | None) -> Markup:
     """A link to one of these pages. The label stands alone where there is none."""
     text = escape(page_text(label))
-    return Markup('<a href="{}">{}</a>').format(page, text) if page else text
+    return Markup(f'<a href="{escape(page)}">{text}</a>') if page else text
 
 
+@_remembered
 def _test_name(name: str) -> Markup:
     """The whole name, with its file or else its folder dimmed. Nothing in the parameters divides it."""
     name = one_line(name, MAX_PAGE_TEXT)
@@ -122,6 +131,7 @@ def _duration(span: timedelta) -> str:
     return count(hours, "hour") if hours < 48 else count(round(hours / 24), "day")
 
 
+@_remembered
 def _when(moment: datetime) -> str:
     moment = moment.astimezone(UTC)
     return f"{moment.day} {moment:%b, %H:%M}".replace(" ", "\N{NO-BREAK SPACE}")

@@ -15,6 +15,7 @@ from amdbot.history.queries.find import Found, everything, find
 from amdbot.history.queries.grid import grids_of_test
 from amdbot.history.queries.search import LONGEST_QUERY, checked
 from amdbot.history.queries.series import platform_names
+from amdbot.history.queries.standing import breaks_of_cause, standing_of_test
 from amdbot.model import TestId
 from amdbot.service.http.web.addresses import Key, Links, grid_page, page_of
 from amdbot.service.http.web.markup import render
@@ -104,10 +105,12 @@ class Site:
         values: dict[str, object] = {"key": key, "activity": Activity(self._db, subject, key)}
         match subject, key:
             case "test", str(test):
+                values["breaks"], values["flakes"] = standing_of_test(self._db, test, self._health.runners)
                 values |= {"grids": grids_of_test(self._db, test), "test": TestId(test)}
                 values["figures"] = [self._health.figure(n) for n in figures_of_test(self._db, test)]
             case "cause", str(fingerprint):
                 values["failure"] = newest_failure(self._db, fingerprint)
+                values["breaks"] = breaks_of_cause(self._db, fingerprint, self._health.runners)
             case "pr", int(pr):
                 values |= {
                     "report": self._health.history.last_report(pr),
