@@ -28,9 +28,7 @@ def own_environment(monkeypatch, tmp_path):
         if name.startswith(("ANTHROPIC_", "GITHUB_", "GH_", "AMDBOT_", "BUILDKITE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AMDBOT_HOME", str(tmp_path / "amdbot-home"))
-    monkeypatch.setenv(
-        "GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'"
-    )  # One process less for each commit.
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")  # Saves a process a commit.
     monkeypatch.setenv("GH_CONFIG_DIR", str(tmp_path / "gh"))
     monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("BUILDKITE_API_URL", "http://127.0.0.1:9")

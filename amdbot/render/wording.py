@@ -253,7 +253,7 @@ def relation(entry: Coverage) -> str:
 
 
 def coverage_tally(coverage: list[Coverage]) -> str:
-    states = Counter(entry.status for entry in coverage if entry.status != "none_found")
+    states = Counter[str](entry.status for entry in coverage if entry.status != "none_found")
     parts = [f"{states[state]} {said.partition(' ')[2]}" for state, said in COVERAGE.items() if states[state]]
     if lacking := {entry.path for entry in coverage if entry.status == "none_found"}:
         parts.append(f"none found for {count(len(lacking), 'file')}")

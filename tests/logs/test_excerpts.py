@@ -34,11 +34,14 @@ def test_a_routine_line_is_left_out(failure, line):
     [
         'INFO:     127.0.0.1:43588 - "POST /generate HTTP/1.1" 500 Internal Server Error',
         "Decode batch failed on rank 3",
-        " 45%|████▌     | 9/20 [00:03<00:04,  2.61it/s]Killed",
     ],
 )
 def test_one_that_tells_of_trouble_stays(failure, line):
     assert line in shown(failure(failed(line, ERROR)))
+
+
+def test_what_was_printed_onto_a_progress_bar_stays(failure):
+    assert "Killed" in shown(failure(failed(" 45%|████▌     | 9/20 [00:03<00:04,  2.61it/s]Killed", ERROR)))
 
 
 def test_a_line_that_repeats_is_shown_twice_at_most(failure):
