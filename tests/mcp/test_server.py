@@ -97,7 +97,7 @@ def test_an_agent_in_a_checkout_learns_what_to_fix_over_stdio(connect, fake_gith
         "read_log", job="unit", first_line=9, lines=2
     )
     assert "failed on PR 7" in agent.ask("history", error="indexerror range")
-    assert "imports `pkg/cache.py`" in agent.ask("tests")
+    assert "python -m pytest tests/test_cache.py" in agent.ask("tests")
     assert project.git("status", "--porcelain") == ""
     assert fake_github.count("(POST|PATCH|PUT|DELETE) ") == 0
 
