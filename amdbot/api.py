@@ -7,11 +7,11 @@ from pathlib import Path
 from amdbot.config import Profile, Settings, load_profile
 from amdbot.errors import AmdbotError
 from amdbot.model import Report
-from amdbot.pipeline import posting, record, snapshots
+from amdbot.pipeline import posting, snapshots
 from amdbot.pipeline.local import LocalChange, gather_logs
 from amdbot.pipeline.nightly import Nightly
 from amdbot.pipeline.own_checkout import with_checkout
-from amdbot.pipeline.remote import gather_target
+from amdbot.pipeline.remote import triage_target
 from amdbot.providers.github import open_target
 from amdbot.render import as_json, markdown
 
@@ -33,8 +33,7 @@ def triage(
     """As `amdbot triage` in the folder `checkout`. With no target, it is of the current branch."""
     settings, chosen, text = Settings.load(), _chosen(profile), None if target is None else str(target)
     with open_target(text, settings, repo=repo, pr=pr, folder=Path(checkout)) as (github, where):
-        result = gather_target(github.providers, where, settings, chosen, to_post=post)
-        record.record(result, settings, github.repo)
+        result = triage_target(github.providers, where, settings, chosen, to_post=post)
         if save:
             snapshots.save(result, Path(save))
         if post:

@@ -59,9 +59,9 @@ def triage(
 ) -> None:
     """Triage a commit's CI on GitHub, Buildkite and other services."""
     from amdbot.config import Settings, load_profile
-    from amdbot.pipeline import posting, record, snapshots
+    from amdbot.pipeline import posting, snapshots
     from amdbot.pipeline.own_checkout import with_checkout
-    from amdbot.pipeline.remote import gather_target
+    from amdbot.pipeline.remote import triage_target
     from amdbot.pipeline.result import advisor_prompts, with_opinions
     from amdbot.providers.github import open_target
 
@@ -92,8 +92,7 @@ def triage(
                 )
             else:
                 with output.progress() as progress:
-                    result = gather_target(github.providers, where, settings, chosen, progress, to_post=post)
-                    record.record(result, settings, github.repo)
+                    result = triage_target(github.providers, where, settings, chosen, progress, to_post=post)
         if show_prompt:
             output.print_prompts(advisor_prompts(result))
             return

@@ -10,9 +10,9 @@ from rich.text import Text
 
 from amdbot.config import Profile, Settings
 from amdbot.model import Row
-from amdbot.pipeline import posting, record
+from amdbot.pipeline import posting
 from amdbot.pipeline.own_checkout import checkout_warnings
-from amdbot.pipeline.remote import gather_target
+from amdbot.pipeline.remote import triage_target
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.watch.watcher import Ending, Watcher
 from amdbot.prose import code, listing
@@ -42,10 +42,9 @@ def watch(
     def look(target: Target) -> Triage:
         # A connection remembers the base branch's results, which change while a watch lasts.
         with connect(settings, github.repo) as fresh:
-            triage = gather_target(fresh.providers, target, settings, profile, notices.progress, to_post=post)
+            triage = triage_target(fresh.providers, target, settings, profile, notices.progress, to_post=post)
         if post:
             posting.pull_to_post_on(triage)
-        record.record(triage, settings, github.repo)
         return triage
 
     def post_so_far(triage: Triage) -> None:

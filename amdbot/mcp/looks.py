@@ -8,9 +8,8 @@ from pathlib import Path
 from amdbot.config import Profile, Settings
 from amdbot.errors import AmdbotError
 from amdbot.model import Job, JobReport, Report
-from amdbot.pipeline import record
 from amdbot.pipeline.own_checkout import with_checkout
-from amdbot.pipeline.remote import gather_target
+from amdbot.pipeline.remote import triage_target
 from amdbot.pipeline.sources import log_cache
 from amdbot.prose import code, listing
 from amdbot.providers import MissingLog
@@ -43,8 +42,7 @@ class Looks:
         self, target: str | None, pr: int | None, repo: str | None, folder: Path, say: Callable[[str], None]
     ) -> Look:
         with open_target(target, self._settings, repo=repo, pr=pr, folder=folder) as (github, where):
-            triage = gather_target(github.providers, where, self._settings, self._profile, say)
-            record.record(triage, self._settings, github.repo)
+            triage = triage_target(github.providers, where, self._settings, self._profile, say)
         jobs = [job for run in triage.evidence.snapshot.runs for job in run.jobs]
         self._looks.appendleft(look := Look(github.repo, with_checkout(triage.report, where), jobs))
         return look

@@ -12,7 +12,7 @@ from amdbot.pipeline.base_records import with_base_records
 from amdbot.pipeline.collect import collect
 from amdbot.pipeline.gather import gather
 from amdbot.pipeline.posting import text_of
-from amdbot.pipeline.record import open_history
+from amdbot.pipeline.record import open_history, record
 from amdbot.pipeline.recorded_past import RecordedPast
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.sources import DownloadedLogs, Revisions, Sources, log_cache
@@ -26,6 +26,21 @@ _GIT_DENIED = re.compile(
     r"returned error: 40[13]|Authentication failed|could not read Username|Cannot run git"
 )
 _GIT_GONE = "not our ref"
+
+
+def triage_target(
+    providers: Providers,
+    target: Target,
+    settings: Settings,
+    profile: Profile | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+    *,
+    to_post: bool = False,
+) -> Triage:
+    """Gathers, and records the runs and the report in history."""
+    triage = gather_target(providers, target, settings, profile, progress, to_post=to_post)
+    record(triage, settings, providers.forge.repo)
+    return triage
 
 
 def gather_target(
