@@ -105,6 +105,8 @@ def triage(
         if post:
             url, held = posting.post(result, settings, github)
             what = "This look at CI failed, so the earlier report stays, with a warning" if held else "Posted"
+            if result.evidence.snapshot.is_superseded:
+                what = "Not posted, as the PR has newer CI than this"
             print(f"{what}: {url}", file=sys.stderr)
     output.finish(result.report, view, fail_on, outdated=held)
     if fail_on and given_up:

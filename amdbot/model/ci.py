@@ -144,6 +144,8 @@ class Snapshot(Value):
     runs: list[Run] = []
     runs_before: list[Run] = []
     """On the default branch: each workflow's last run with a result at an earlier commit."""
+    has_newer_run: bool = False
+    """An earlier run or attempt was asked about, and stands in `runs` in place of the newest."""
     partial: bool = False
     """Some runs or jobs could not be listed, or were not asked for."""
     failed_reads: list[str] = []
@@ -165,6 +167,11 @@ class Snapshot(Value):
     @property
     def on_default_branch(self) -> bool:
         return self.pr is None and self.branch is not None and self.branch == self.default_branch
+
+    @property
+    def is_superseded(self) -> bool:
+        """The PR has a newer commit, run or attempt than this."""
+        return self.pr is not None and (self.has_newer_run or self.sha != self.pr.head_sha)
 
     @property
     def unseen_results(self) -> list[CheckKind]:

@@ -59,6 +59,7 @@ def collect(
         url=url,
         default_branch=forge.default_branch(),
         committed_at=next(iter(dates), None),
+        has_newer_run=reads.has_newer_run,
         partial=reads.partial,
         failed_reads=sorted(reads.failed),
         denied=reads.denied,

@@ -28,8 +28,10 @@ class Posted(NamedTuple):
 
 
 def post(triage: Triage, settings: Settings, forge: Forge) -> Posted:
-    """Into the PR's one comment. An earlier look never replaces a later one."""
+    """Into the PR's one comment. An earlier look never replaces a later one, and older CI is not posted."""
     report, pr = triage.report, pull_to_post_on(triage)
+    if triage.evidence.snapshot.is_superseded:
+        return Posted(report.url or "")
     if comment := forge.find_report(pr):
         standing, triage = text_of(comment), with_posted_disputes(triage, comment)
         if report.generated_at < read_stamp(standing)[0].time < datetime.now(UTC) + CLOCK_SKEW:
@@ -87,7 +89,7 @@ def held_text(triage: Triage, standing: str) -> str | None:
 def _out_of_date(triage: Triage, old: Stamp) -> list[str]:
     """Prose: the signs that this look saw an earlier state of CI than the report that stands."""
     new, snapshot = stamp_of(triage), triage.evidence.snapshot
-    if not (snapshot.pr and snapshot.pr.open and snapshot.sha == snapshot.pr.head_sha):
+    if not (snapshot.pr and snapshot.pr.open and not snapshot.is_superseded):
         return []
     if new.sha != old.sha:
         is_older = new.newest_run and old.newest_run and new.newest_run < old.newest_run

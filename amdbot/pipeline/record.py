@@ -26,7 +26,7 @@ def record(triage: Triage, settings: Settings, repo: str) -> None:
         history.describe(repo, snapshot.default_branch, profile)
         for run in [*triage.base_runs, *snapshot.runs]:
             history.record(run, triage.readings, profile.platform)
-        if snapshot.pr and snapshot.sha == snapshot.pr.head_sha:
+        if snapshot.pr and not snapshot.is_superseded:
             last = history.last_report(snapshot.pr.number) if triage.flaws else None
             if not (last and is_greener(blame_of(triage.report), blame_of(last))):
                 history.save_report(triage.report)

@@ -21,6 +21,12 @@ class Reads:
     partial: bool = False
     """Runs or jobs are missing."""
     denied: list[CheckKind] = field(default_factory=list)
+    has_newer_run: bool = False
+
+    def superseded(self, text: str) -> None:
+        """For a run or attempt that was asked about, and that a newer one has replaced."""
+        self.notes.append(text)
+        self.has_newer_run = True
 
     def optional(self, what: str, read: Callable[[], T]) -> T | None:
         """For what a token need not be allowed to read."""

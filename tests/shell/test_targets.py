@@ -154,3 +154,23 @@ def test_what_is_not_found_is_said_with_what_to_do(repo, clone, resolve):
     ]:
         with pytest.raises(AmdbotError, match=words):
             api.triage(name, checkout=clone.folder)
+
+
+@pytest.mark.parametrize("older", ["commit", "run", "attempt"])
+def test_older_ci_is_not_posted_over_the_report_of_the_newest(amdbot, repo, older):
+    pull = repo.pull(7, PATCH)
+    run = pull.run("CI")
+    run.job("unit", "cancelled")
+    target = {"commit": pull.head_sha, "run": run.url, "attempt": f"{run.url}/attempts/1"}[older]
+    if older == "commit":
+        pull.push(PATCH, title="Again")
+    if older == "attempt":
+        run.rerun()
+        run.jobs[0].finish("failure", actions_log(RED))
+    else:
+        pull.run("CI").job("unit", "failure", log=actions_log(RED))
+    api.triage(pull.url, post=True)
+    red = pull.comments[0].body
+    done = amdbot("triage", target, "--repo", "o/r", "--post", "--json")
+    assert "Not posted" in done.stderr and json.loads(done.stdout)["next_step"]["url"] == pull.url
+    assert "🔴" in red and [comment.body for comment in pull.comments] == [red]

@@ -100,9 +100,7 @@ class CommitBuilds:
         for pipeline in sorted({link.pipeline for link in found}):
             links = sorted((link for link in found if link.pipeline == pipeline), reverse=True)
             if asked and asked in links[1:]:
-                self._commit.reads.notes.append(
-                    f"{code(pipeline.name)} has a newer build than the one shown."
-                )
+                self._commit.reads.superseded(f"{code(pipeline.name)} has a newer build than the one shown.")
                 links = [asked]
             newest, older = found[links[0]], []
             tried, begun = _tried(newest), _begun(newest)

@@ -47,10 +47,10 @@ class Standing:
 
     @cached_property
     def outdated(self) -> bool:
-        """The PR has a newer commit, or a run has a later attempt."""
+        """The PR has a newer commit or run, or a run has a later attempt."""
         snapshot = self.evidence.snapshot
         rerun = any(job.attempt > run.attempt for run in snapshot.runs for job in run.earlier_jobs)
-        return rerun or (snapshot.pr is not None and snapshot.sha != snapshot.pr.head_sha)
+        return rerun or snapshot.is_superseded
 
     @cached_property
     def experiments(self) -> list[Experiment]:

@@ -72,7 +72,7 @@ class _RunReader:
         if asked:
             rivals = groups[asked.workflow_id, asked.event, asked.branch]
             if rivals and rivals[0].id != asked.id:
-                self.reads.notes.append(
+                self.reads.superseded(
                     f"{code(asked.workflow)} has a newer run of this commit than the one shown."
                 )
             groups[asked.workflow_id, asked.event, asked.branch] = [asked]

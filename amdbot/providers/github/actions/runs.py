@@ -35,13 +35,13 @@ def get_run(github: Client, run_id: Id) -> Run:
 
 
 def find_run(github: Client, target: Target, reads: Reads) -> Run | None:
-    if (data := _asked_run(github, target, reads.notes)) is None:
+    if (data := _asked_run(github, target, reads)) is None:
         return None
     run = github.parse_run(data)
     return run.model_copy(update={"base_sha": entry.base_sha}) if (entry := queue_entry(run)) else run
 
 
-def _asked_run(github: Client, target: Target, notes: list[str]) -> Json | None:
+def _asked_run(github: Client, target: Target, reads: Reads) -> Json | None:
     run_id, attempt = target.run_id, target.attempt
     if target.job_id:
         job = unless_missing(lambda: github.get(f"actions/jobs/{target.job_id}"))
@@ -55,7 +55,8 @@ def _asked_run(github: Client, target: Target, notes: list[str]) -> Json | None:
     if attempt in (None, latest.get("run_attempt", 1)):
         return latest
     earlier = run_json(github, run_id, attempt)
-    notes.append(f"This is attempt {attempt} of run {run_id}; its latest is attempt {latest['run_attempt']}.")
+    newest = latest["run_attempt"]
+    reads.superseded(f"This is attempt {attempt} of run {run_id}; its latest is attempt {newest}.")
     return earlier
 
 
