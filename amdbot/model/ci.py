@@ -60,6 +60,14 @@ class Job(Value):
     steps: list[Step] = []
     annotations: list[Annotation] = []
 
+    @property
+    def is_broken(self) -> bool:
+        return self.state == "failed" or self.timed_out
+
+    @property
+    def has_result(self) -> bool:
+        return self.state == "passed" or self.is_broken
+
 
 class Run(Value):
     id: Id
@@ -97,6 +105,11 @@ class Run(Value):
     """Jobs of earlier attempts that really ran then, and that `jobs` does not hold."""
     may_lack_jobs: bool = False
     """Only the jobs that posted a result of their own are known, and nothing says that the others passed."""
+
+    @property
+    def series(self) -> tuple[Id, str]:
+        """On a branch, a workflow's scheduled runs are kept apart from its others, which may test less."""
+        return self.workflow_id, "schedule" if self.event == "schedule" else "push"
 
     @property
     def revision(self) -> int:
@@ -143,7 +156,7 @@ class Snapshot(Value):
     change: Change | None = None
     runs: list[Run] = []
     runs_before: list[Run] = []
-    """On the default branch: each workflow's last run with a result at an earlier commit."""
+    """On the default branch: the runs of earlier commits that hold each job's last result, newest first."""
     has_newer_run: bool = False
     """An earlier run or attempt was asked about, and stands in `runs` in place of the newest."""
     partial: bool = False

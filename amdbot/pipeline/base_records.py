@@ -58,5 +58,5 @@ def _record(job: Job, base: list[Run]) -> list[PastResult]:
         )
         for run in base
         for other in run.jobs
-        if other.name == job.name and (other.state in ("passed", "failed") or other.timed_out)
+        if other.name == job.name and other.has_result
     ]

@@ -14,7 +14,7 @@ from amdbot.prose import code
 from amdbot.providers import Providers, Refused
 from amdbot.providers.threads import concurrently
 from amdbot.triage import plan
-from amdbot.triage.controls import commit_range
+from amdbot.triage.controls import commit_range, own_commits
 
 LISTED_RUNS = 40
 MAX_BASE_WORKFLOWS = 6
@@ -35,9 +35,7 @@ class RecordedPast(Past):
     ) -> None:
         (self._forge, self._ci), self._settings = providers, settings
         self._profile, self._snapshot = profile, snapshot
-        red = [
-            run for run in snapshot.runs if any(job.state == "failed" or job.timed_out for job in run.jobs)
-        ]
+        red = [run for run in snapshot.runs if any(job.is_broken for job in run.jobs)]
         self._red = red[:MAX_BASE_WORKFLOWS]
         self._listings: Listings = {}
         self._changes: dict[tuple[str, str], Change | None] = {}
@@ -49,7 +47,11 @@ class RecordedPast(Past):
         latest = self._latest.result()
         commits = set(self._base_commits(evidence).values())
         exact = [run for listed in self._listings.values() for run in listed if run.sha in commits]
-        return _newest_first(latest + self._with_jobs(exact[: 2 * MAX_BASE_WORKFLOWS], latest))
+        known = latest + self._with_jobs(exact[: 2 * MAX_BASE_WORKFLOWS], latest)
+        # A job may have been mended, and broken again, within a range of the default branch.
+        own, red = own_commits(self._snapshot), {run.series for run in self._red}
+        within = [run for run in self._snapshot.runs_before if run.sha in own and run.series in red]
+        return _newest_first(known + self._with_jobs(within, known))
 
     def older_runs(self, evidence: Evidence, base_runs: list[Run]) -> list[Run]:
         listed = [(run, self._listings.get(run.id, [])) for run in self._red]

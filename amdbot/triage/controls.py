@@ -55,6 +55,13 @@ class Controls:
         return [c for c in self._all if c.result.sha in own and not c.result.given_as_base]
 
     @cached_property
+    def passes_within_range(self) -> list[Control]:
+        """Where the change is several commits of the default branch: the passes at its earlier ones."""
+        snapshot = self.evidence.snapshot
+        passes = [c for c in self.with_the_change if not c.failed and c.result.sha != snapshot.sha]
+        return passes if snapshot.on_default_branch else []
+
+    @cached_property
     def on_base(self) -> list[Control]:
         snapshot = self.evidence.snapshot
         branch = snapshot.pr.base_branch if snapshot.pr else snapshot.default_branch

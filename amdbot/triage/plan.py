@@ -126,7 +126,7 @@ def earlier_logs(evidence: Evidence, base_runs: list[Run], profile: Profile) -> 
     platforms = {profile.platform(job.name) for _, job, _ in failures}
     others = [job for run in base_runs for job in run.jobs + run.earlier_jobs]
     others += [job for run in evidence.snapshot.runs for job in run.earlier_jobs]
-    broken = [job for job in others if job.state == "failed" or job.timed_out]
+    broken = [job for job in others if job.is_broken]
     red = [job for job in broken if profile.platform(job.name) in platforms]
 
     # Beside a red shard, only its log shows that a green one ran a test. That matters for a test in reach.

@@ -1,10 +1,13 @@
 """Reports on a commit that has no PR."""
 
+import pytest
+
 from amdbot import api
 from tests.cli.project import GREEN, HANG, RED, actions_log
 from tests.service.scenes import PATCH
 
 DOCS = {"README.md": "@@ -1 +1 @@\n-a\n+b"}
+OTHER = {"pkg/other.py": "@@ -1 +1 @@\n-a = 1\n+a = 2"}
 OLD_BREAK = RED.replace("cache", "clock").replace("evict", "tick").replace("IndexError", "KeyError")
 
 
@@ -66,3 +69,90 @@ def test_a_branch_with_no_pr_is_judged_by_all_that_main_lacks(repo):
     assert empty.verdict == "incomplete" and "only for a pull request" in empty.next_step.text
     ran(repo, branch="work", unit=RED)
     assert api.triage("work", repo="o/r").verdict == "pr_caused"
+
+
+def skips(repo, *names, files=DOCS):
+    repo.commit("Skips", files)
+    run = ran(repo, lint=GREEN)
+    for name in names:
+        run.job(name, "skipped")
+
+
+@pytest.mark.parametrize(
+    ("name", "skipped"), [("unit", "unit"), ("gpu / test (1)", "gpu"), ("Test arm", "Test ${{ matrix.os }}")]
+)
+def test_a_red_job_stays_red_while_it_is_skipped_and_until_it_passes(repo, name, skipped):
+    red = ran(repo, lint=GREEN, **{name: RED})
+    for _ in range(3):
+        skips(repo, skipped)
+    report = api.triage("main", repo="o/r")
+    assert (report.verdict, report.next_step.url) == ("incomplete", red.jobs[1].url)
+    assert report.summary.fault == f"Nothing has failed at this commit, but `{name}` failed when it last ran."
+    repo.commit("Mend", PATCH)
+    ran(repo, lint=GREEN, **{name: GREEN})
+    assert api.triage("main", repo="o/r").since_last == [f"Passing again since `{red.sha[:7]}`: `{name}`."]
+    skips(repo, skipped)
+    assert api.triage("main", repo="o/r").verdict == "green"
+
+
+def test_a_red_job_that_was_removed_is_forgotten_and_a_green_past_is_not_read(repo, fake_github):
+    ran(repo, lint=GREEN)
+    for _ in range(4):
+        skips(repo, "deploy")
+    assert api.triage("main", repo="o/r").verdict == "green" and fake_github.count("GET .*/jobs") == 2
+    ran(repo, lint=GREEN, old=RED)
+    skips(repo, "deploy")
+    skips(repo, "deploy")
+    assert api.triage("main", repo="o/r").verdict == "green"
+
+
+def test_the_change_reaches_back_over_commits_that_skipped_the_red_job(repo):
+    green = ran(repo, unit=GREEN, lint=GREEN)
+    skips(repo, "unit", files=PATCH)
+    skips(repo, "unit")
+    repo.commit("Docs", DOCS)
+    ran(repo, unit=RED, lint=GREEN)
+    report = api.triage("main", repo="o/r")
+    assert report.summary.fault == "This commit range likely caused the failure."
+    assert report.since_last == [f"Newly red since `{green.sha[:7]}`: `unit`."]
+
+
+def test_a_green_push_does_not_hide_a_red_nightly_of_its_workflow(repo):
+    nightly = ran(repo, event="schedule", gpu=HANG)
+    for _ in range(2):
+        repo.commit("Docs", DOCS)
+        ran(repo, gpu=GREEN)
+    report = api.triage("main", repo="o/r")
+    assert (report.verdict, report.next_step.url) == ("incomplete", nightly.jobs[0].url)
+
+
+def test_a_break_that_was_mended_and_came_back_within_the_range_is_not_inherited(repo):
+    ran(repo, unit=RED, clock=OLD_BREAK)
+    repo.commit("Mend", OTHER)
+    ran(repo, unit=GREEN).job("clock", "skipped")
+    repo.commit("Break again", {"pkg/third.py": OTHER["pkg/other.py"]})
+    ran(repo, unit=RED, clock=OLD_BREAK)
+    related = {job.name: job.related for job in api.triage("main", repo="o/r").jobs}
+    assert related == {"unit": "possibly", "clock": "unlikely"}
+
+
+def test_a_commit_is_not_cleared_by_the_runs_and_prs_that_inherited_its_break(repo):
+    ran(repo, unit=GREEN)
+    guilty = repo.commit("Guilty", OTHER)
+    ran(repo, unit=RED)
+    for name in "ab":
+        pull = repo.pull(files=DOCS, author=name)
+        pull.run("CI").job("unit", "failure", log=actions_log(RED))
+        api.triage(pull.url)
+        repo.commit("Docs", DOCS)
+        ran(repo, unit=RED)
+    assert api.triage("main", repo="o/r").verdict == "unrelated"
+    assert api.triage(guilty, repo="o/r").verdict == "needs_review"
+
+
+def test_a_failure_that_the_commit_cannot_have_caused_is_still_to_be_looked_into(repo):
+    ran(repo, unit=GREEN)
+    repo.commit("Docs", DOCS)
+    run = ran(repo, unit=RED)
+    report = api.triage("main", repo="o/r")
+    assert (report.verdict, report.next_step.url) == ("unrelated", run.jobs[0].url)

@@ -279,6 +279,9 @@ def _look_at_earlier_failures(standing: Standing) -> NextStep | None:
         names, branch = listing([job.name for job in jobs]), code(snapshot.default_branch)
         text = f"Look into {names}, red on {branch} before this commit: `amdbot bisect` finds the culprit."
         return NextStep(kind="inspect", text=text, url=jobs[0].url)
+    if rows := _decided_by(standing, Kind.CANNOT_AFFECT):
+        text = f"Look into {listing(_names(rows))}: it fails on {code(snapshot.default_branch)} all the same."
+        return NextStep(kind="inspect", text=text, url=rows[0].jobs[0].url)
     return None
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from amdbot.model import Job, JobReport, Run, Snapshot
+from amdbot.model import Id, Job, JobReport, Run, Snapshot
 from amdbot.prose import code, listing
 from amdbot.triage.report.groups import is_failure
 from amdbot.triage.table import ON_BASE
@@ -18,19 +18,13 @@ _ORDER = (_NEW, _FIRST, _UNLIKE, _STILL, _OPEN, _FIXED)
 
 
 def since_commit(snapshot: Snapshot, jobs: list[JobReport]) -> list[str]:
-    """Prose. Each job is compared with its namesake in its workflow's last run with a result."""
+    """Prose. Each job is compared with its own last result."""
     if not snapshot.runs_before:
         return []
-    workflows = {run.id: run.workflow_id for run in snapshot.runs}
-    before = {
-        (run.workflow_id, job.name): (run, job)
-        for run in reversed(snapshot.runs_before)
-        for job in run.jobs
-        if job.state == "passed" or _is_broken(job)
-    }
+    series, before = {run.id: run.series for run in snapshot.runs}, _last_results(snapshot.runs_before)
     named: dict[tuple[str, str], list[str]] = defaultdict(list)
     for job in jobs:
-        run, earlier = before.get((workflows[job.run_id], job.name), (None, None))
+        run, earlier = before.get((series[job.run_id], job.name), (None, None))
         if change := _change(job, earlier):
             named[change, run.sha if run else ""].append(job.name)
     for run, unsettled in red_before(snapshot):
@@ -43,28 +37,25 @@ def since_commit(snapshot: Snapshot, jobs: list[JobReport]) -> list[str]:
 
 def red_before(snapshot: Snapshot) -> list[tuple[Run, Job]]:
     """The jobs that failed when they last ran, and that have no result for this commit."""
-    ended = {
-        (run.workflow_id, job.name)
-        for run in snapshot.runs
-        for job in run.jobs
-        if job.state == "passed" or _is_broken(job)
+    now, before = _last_results(snapshot.runs), _last_results(snapshot.runs_before)
+    return [(run, job) for key, (run, job) in before.items() if job.is_broken and key not in now]
+
+
+def _last_results(runs: list[Run]) -> dict[tuple[tuple[Id, str], str], tuple[Run, Job]]:
+    """By series and name. `runs` are newest first."""
+    return {
+        (run.series, job.name): (run, job) for run in reversed(runs) for job in run.jobs if job.has_result
     }
-    earlier = ((run, job) for run in snapshot.runs_before for job in run.jobs if _is_broken(job))
-    return [(run, job) for run, job in earlier if (run.workflow_id, job.name) not in ended]
 
 
 def _change(job: JobReport, earlier: Job | None) -> str | None:
     if job.state == "passed":
-        return _FIXED if earlier and _is_broken(earlier) else None
+        return _FIXED if earlier and earlier.is_broken else None
     if not is_failure(job) or job.folded_under:
         return None
     if earlier is None:
         return _FIRST
-    if not _is_broken(earlier):
+    if not earlier.is_broken:
         return _NEW
     inherited = [any(reason.kind in ON_BASE for reason in failure.reasons) for failure in job.failures]
     return _STILL if inherited and all(inherited) else _UNLIKE
-
-
-def _is_broken(job: Job) -> bool:
-    return job.state == "failed" or job.timed_out

@@ -26,6 +26,7 @@ from amdbot.prose import code, count, listing
 from amdbot.triage.experiments.planner import plan_experiments
 from amdbot.triage.jobs import required_checks
 from amdbot.triage.report.groups import is_failure
+from amdbot.triage.report.since_commit import red_before
 from amdbot.triage.report.untested import Untested
 from amdbot.triage.table import severity
 
@@ -79,6 +80,11 @@ class Standing:
     @cached_property
     def cancelled(self) -> list[JobReport]:
         return [job for job in self.jobs if job.state == "cancelled" and not is_failure(job)]
+
+    @cached_property
+    def left_red(self) -> list[str]:
+        """On the default branch: the jobs that failed when they last ran, and have no result now."""
+        return list(dict.fromkeys(job.name for _, job in red_before(self.evidence.snapshot)))
 
     @cached_property
     def unfinished_runs(self) -> list[Run]:
@@ -209,6 +215,7 @@ class Standing:
             "part of the evidence could not be fetched": self.failed_reads and not partial,
             f"required {listing(self.awaited_checks)} has no result": self.awaited_checks,
             f"required {listing(red_checks)} failed, with no log to judge": red_checks,
+            f"{listing(self.left_red)} last failed, and has no result for this commit": self.left_red,
             "no job ran": nothing_ran,
         }
         return [text for text, present in gaps.items() if present]

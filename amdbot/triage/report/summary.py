@@ -42,6 +42,8 @@ def _fault(standing: Standing) -> str:
         return "No failure was found."
     so_far = " so far" if standing.gaps else ""
     cleared = f"No failure{so_far} is related to {change}" if total else f"Nothing has failed{so_far}"
+    if standing.left_red and not total:
+        return f"Nothing has failed at this commit, but {listing(standing.left_red)} failed when it last ran."
     if dropped := unguarded(standing.evidence.source):
         of_what = " of code that it changes" if any(test.covers for test in dropped) else ""
         return f"{cleared}, but {'it' if total else change} drops a test{of_what}."

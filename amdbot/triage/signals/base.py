@@ -71,6 +71,9 @@ def _inherited(case: Case, control: Control) -> Reason:
     if case.tightly_linked and (weighing := Weighing(case)).base_flakes and weighing.may_be_luck:
         text = f"It {_rate(case, controls.same(controls.on_base))}, so that run may have failed by luck"
         return cite(Kind.FLAKY_ON_BASE, text, control, "away")
+    if mended := controls.passes_within_range:
+        text = f"It failed the same way on {base} before {case.changer}, but passed within it"
+        return cite(Kind.STALE_BASE_FAILURE, text, mended[0], "neither")
     paths = controls.paths_between(control)
     # To be guilty, a change would have to undo a fix that came in between.
     is_lasting = len(controls.same(earlier[:IN_A_ROW] + controls.after[-1:])) >= IN_A_ROW
