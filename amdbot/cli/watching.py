@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 
 from rich.console import Console
 from rich.status import Status
@@ -16,7 +15,7 @@ from amdbot.pipeline.remote import triage_target
 from amdbot.pipeline.result import Triage
 from amdbot.pipeline.watch.watcher import Ending, Watcher
 from amdbot.prose import code, listing
-from amdbot.providers import Target, Temporary
+from amdbot.providers import Refused, Target, Temporary
 from amdbot.providers.github import GitHub, connect
 from amdbot.render.screen import Screen
 from amdbot.render.wording import ICONS
@@ -48,8 +47,10 @@ def watch(
         return triage
 
     def post_so_far(triage: Triage) -> None:
-        with suppress(Temporary):  # The next verdict, or the end, posts again.
+        try:
             posting.post(triage, settings, github)
+        except (Temporary, Refused) as error:  # The next verdict, or the end, posts again.
+            notices.say(f"Not posted: {code(error)}")
 
     console = _ErrorConsole(stderr=True)
     with console.status("Asking GitHub") as status:

@@ -27,7 +27,8 @@ def checkout_warnings(target: Target, sha: str | None) -> list[str]:
     """Prose. `sha` is the commit that CI tests."""
     if (local := target.local) is None or sha is None:
         return []
-    checkout, ref = Checkout(local.folder), f"refs/heads/{local.name}"
+    checkout, is_head = Checkout(local.folder), local.name == "HEAD"
+    ref = "HEAD" if is_head else f"refs/heads/{local.name}"
     branch, tested = f"Your local {code(local.name)}", f"{code(sha[:7])}, which this report is of"
     ahead, behind = checkout.count(sha, ref), checkout.count(ref, sha)
     found = []
@@ -42,6 +43,6 @@ def checkout_warnings(target: Target, sha: str | None) -> list[str]:
         )
     elif behind:
         found.append(f"{branch} is {count(behind, 'commit')} behind {tested}.")
-    if checkout.current_branch == local.name and checkout.has_edits:
+    if (is_head or checkout.current_branch == local.name) and checkout.has_edits:
         found.append("Your checkout has uncommitted edits, which CI has not tested.")
     return found

@@ -15,6 +15,7 @@ class LocalBranch(NamedTuple):
 
     folder: Path
     name: str
+    """`HEAD` for the commit that is checked out."""
     pushed: str | None = None
     """The commit that was last pushed to it or fetched from it."""
 

@@ -1,6 +1,8 @@
 """Which PR or commit a checkout's branch, or a name, stands for."""
 
 import json
+from hashlib import sha1
+from itertools import count
 
 import pytest
 
@@ -109,11 +111,16 @@ def test_main_is_never_an_old_pr_from_a_forks_main(repo, clone, resolve):
 
 def test_a_clone_of_a_fork_finds_its_pr_in_the_parent(fake_github, repo, clone, resolve):
     fake_github.validate = True
-    fake_github.repo("me/r", parent=repo).commit(branch="work")
+    fork = fake_github.repo("me/r", parent=repo)
+    fork.commit(branch="work")
     repo.pull(2, branch="work", fork=True, author="me")
     configure(clone, {"remote.origin.url": FORK})
     clone.git("switch", "--create", "work")
     assert (resolve().repo, resolve().pr) == ("o/r", 2)
+    names = ("#2", str(repo.run("CI").id), "main", repo.tip())
+    assert {resolve(name).repo for name in names} == {"o/r"} and resolve("main", repo="me/r").repo == "me/r"
+    fork.pull(2).run("CI")
+    assert [resolve(name).repo for name in names[:3]] == ["me/r", "o/r", "me/r"]
 
 
 def test_a_commit_is_of_its_pr_unless_main_has_it(repo, clone, resolve):
@@ -142,6 +149,11 @@ def test_each_way_in_which_a_checkout_differs_is_said(repo, clone, resolve):
     clone.git("reset", "--soft", "main")
     behind, edits = checkout_warnings(target, first)
     assert "1 commit behind" in behind and "uncommitted edits" in edits
+    repo.commit(sha=clone.base)
+    clone.git("switch", "--detach")
+    assert (
+        checkout_warnings(resolve(), clone.base) == checkout_warnings(resolve("HEAD"), clone.base) == [edits]
+    )
 
 
 def test_what_is_not_found_is_said_with_what_to_do(repo, clone, resolve):
@@ -174,3 +186,18 @@ def test_older_ci_is_not_posted_over_the_report_of_the_newest(amdbot, repo, olde
     done = amdbot("triage", target, "--repo", "o/r", "--post", "--json")
     assert "Not posted" in done.stderr and json.loads(done.stdout)["next_step"]["url"] == pull.url
     assert "🔴" in red and [comment.body for comment in pull.comments] == [red]
+
+
+def test_the_remotes_main_is_not_a_pr_that_was_opened_from_it(repo, clone, resolve):
+    repo.pull(5, branch="main", base_branch="stable")
+    clone.git("update-ref", "refs/remotes/origin/main", "main")
+    assert (resolve("origin/main").pr, resolve("origin/main").branch) == (None, "main")
+
+
+def test_digits_that_start_the_id_of_a_local_commit_are_that_commit(repo, clone, resolve):
+    tree, who = clone.git("rev-parse", "HEAD^{tree}").strip(), "example <example@example.org> 0 +0000"
+    texts = (f"tree {tree}\nauthor {who}\ncommitter {who}\n\n{n}\n" for n in count())
+    text = next(t for t in texts if sha1(f"commit {len(t)}\0{t}".encode()).hexdigest()[:7].isdigit())
+    (clone.folder / "made").write_text(text)
+    sha = repo.commit(sha=clone.git("hash-object", "-w", "-t", "commit", "made").strip())
+    assert (resolve(sha[:7]).sha, resolve("7654321").run_id) == (sha, 7654321)

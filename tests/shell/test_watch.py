@@ -274,3 +274,19 @@ def test_notices_reach_a_pipe_at_once_and_ctrl_c_ends_it_quietly(pull):
             process.send_signal(signal.SIGINT)
         stdout, stderr = process.communicate(timeout=60)
     assert (process.returncode, stdout) == (130, "") and "Traceback" not in stderr
+
+
+def test_a_branch_that_is_deleted_is_watched_at_its_last_commit(watch, repo):
+    sha = repo.commit(files=PATCH, branch="work")
+    (unit,) = going(repo, "unit", branch="work")
+    changes = [lambda: repo.commits.branches.pop("work"), fails(unit)]
+    watched = watch("work", "--repo", "o/r", "--json", changes=changes)
+    assert (json.loads(watched.stdout)["sha"], verdict(watched)) == (sha, "pr_caused")
+
+
+def test_a_post_that_is_refused_does_not_cost_the_report(watch, fake_github, pull):
+    unit, slow = going(pull, "unit", "slow")
+    fails(unit)()
+    fake_github.fail("POST .*/comments", 403, times=None)
+    watched = watch(pull.url, "--post", "--json", changes=[passes(slow)])
+    assert "Not posted" in watched.said[0] and (verdict(watched), watched.code) == ("pr_caused", 2)

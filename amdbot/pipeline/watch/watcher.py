@@ -99,6 +99,7 @@ class Watcher:
         return triage
 
     def _triage_anew(self) -> Triage:
+        self._stay_if_branch_is_gone()
         old, new, waited = self._triage, self._look(self._target), self._wait
         snapshot = new.evidence.snapshot
         self._wait = wait = wait_of(new, is_push_unseen=is_push_unseen(self._target, snapshot.sha or ""))
@@ -106,6 +107,13 @@ class Watcher:
             self._still = max(snapshot.taken_at - (wait.since or snapshot.taken_at), timedelta())
         self._triage, self._is_current = _unless_greener(new, old), True
         return self._triage
+
+    def _stay_if_branch_is_gone(self) -> None:
+        """The CI of its last commit goes on without it."""
+        branch, is_pinned = self._target.branch, self._target.sha
+        if self._sha and branch and not is_pinned and self._providers.forge.branch_tip(branch) is None:
+            self._target = replace(self._target, sha=self._sha)
+            self._say(f"{code(branch)} has been deleted.")
 
     def _has_new_pull(self) -> bool:
         """A PR that has been opened for the branch becomes the target."""

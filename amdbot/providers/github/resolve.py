@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from amdbot.config import Settings
@@ -11,9 +12,11 @@ from amdbot.errors import AmdbotError
 from amdbot.model import PullRequest
 from amdbot.prose import code
 from amdbot.providers.checkout import Checkout, RemoteBranch
+from amdbot.providers.errors import unless_missing
 from amdbot.providers.github.provider import GitHub, connect
 from amdbot.providers.github.target import parse_target
 from amdbot.providers.protocols import LocalBranch, Target
+from amdbot.providers.reads import Reads
 
 _COMPUTED = re.compile(r"[~^]|@\{|^(?:@|\w*HEAD|[0-9a-fA-F]{4,40})$")
 """Names that are asked of the checkout first. A tag is asked of GitHub, where it may have moved."""
@@ -39,12 +42,13 @@ def open_target(
     target = parse_target(text, repo, pr, folder)
     with ExitStack() as stack:
         github = stack.enter_context(connect(settings, target.repo))
-        if target.name is not None:
+        if target.name is not None or "/" not in (text or ""):  # Other addresses name their repository.
+            # A clone of a fork may have no remote for the repository that its PRs go to.
+            parent = None if repo else github.about.get("parent")
             try:
-                target = _Resolver(github, target, folder).resolve()
+                target = _Resolver(github, target, folder, has_parent=bool(parent)).resolve()
             except _NotFound:
-                # A clone of a fork may have no remote for the repository that its PRs go to.
-                if repo or not (parent := github.about.get("parent")):
+                if not parent:
                     raise
                 github = stack.enter_context(connect(settings, parent["full_name"]))
                 target = _Resolver(github, replace(target, repo=github.repo), folder).resolve()
@@ -52,7 +56,9 @@ def open_target(
 
 
 class _Resolver:
-    def __init__(self, github: GitHub, asked: Target, folder: Path) -> None:
+    def __init__(self, github: GitHub, asked: Target, folder: Path, *, has_parent: bool = False) -> None:
+        """With `has_parent`, what has no CI here counts as not found."""
+        self._has_parent = has_parent
         self._github, self._asked, self._checkout = github, asked, Checkout(folder)
         self._target = Target(asked.repo)
         self._default = github.default_branch()
@@ -60,15 +66,30 @@ class _Resolver:
 
     def resolve(self) -> Target:
         name, pr = self._asked.name, self._asked.pr
+        if name is None:
+            return self._numbered()
         found = self._named(name) if name else self._current()
         if pr and found.pr != pr:
             raise AmdbotError(f"{code(name)} is not of pull request {pr}. Drop --pr")
         return found
 
+    def _numbered(self) -> Target:
+        github, asked = self._github, self._asked
+        read = (
+            partial(github.get_run, asked.run_id) if asked.run_id else partial(github.get_pull, asked.pr or 0)
+        )
+        if self._has_parent and unless_missing(read) is None:
+            raise _NotFound(f"The fork {github.repo} has no such run or pull request")
+        return asked
+
     def _current(self) -> Target:
         if branch := self._checkout.current_branch:
             return self._local_branch(branch)
-        return self._commit("HEAD", self._checkout.commit("HEAD"))
+        return self._head()
+
+    def _head(self) -> Target:
+        found = self._commit("HEAD", self._checkout.commit("HEAD"))
+        return replace(found, local=LocalBranch(self._checkout.folder, "HEAD"))
 
     def _named(self, name: str) -> Target:
         owner, colon, branch = name.partition(":")
@@ -84,10 +105,13 @@ class _Resolver:
             return replace(found, local=LocalBranch(checkout.folder, name)) if is_local else found
         if is_local:
             return self._local_branch(name)
+        if is_own and name in ("HEAD", "@"):
+            return self._head()
         if is_own and (remote := checkout.remote_branch(name)) and remote.name != "HEAD":
-            return self._branch(self._owner_of(remote), remote.name) or self._commit(
-                name, checkout.commit(name)
-            )
+            owner = self._owner_of(remote)
+            is_default = (owner, remote.name) == (self._owner, self._default)
+            tip = self._tip(remote.name) if is_default else self._branch(owner, remote.name)
+            return tip or self._commit(name, checkout.commit(name))
         known = checkout.commit(name) if is_own and (_COMPUTED.search(name) or "/HEAD" in name) else None
         return (None if known else self._branch(self._owner, name)) or self._commit(name, known)
 
@@ -145,8 +169,9 @@ class _Resolver:
         if (sha := self._github.branch_tip(branch)) is None:
             return None
         if branch == self._default:
+            self._require_ci(sha)
             return replace(self._target, branch=branch, sha=sha)
-        if "parent" in self._github.about and not self._github.list_runs(sha=sha, limit=1):
+        if self._has_parent and not self._github.list_runs(sha=sha, limit=1):
             raise _NotFound(f"The fork {self._github.repo} has no PR and no run of {code(branch)}")
         return replace(self._target, branch=branch)
 
@@ -159,9 +184,16 @@ class _Resolver:
             raise _NotFound(
                 f"{github.repo} has no branch, tag or commit {code(name)}. A fork's is OWNER:BRANCH"
             )
+        self._require_ci(sha)
         if not self._asked.pr and github.is_on_branch(sha, self._default):
             return replace(self._target, sha=sha)
         return replace(self._target, sha=sha, pr=github.pull_with_commit(sha, self._asked.pr))
+
+    def _require_ci(self, sha: str) -> None:
+        """A fork that has ever run a workflow may be about to test this commit too."""
+        github = self._github
+        if self._has_parent and not (github.list_runs(limit=1) or github.checks_of(sha, Reads())):
+            raise _NotFound(f"The fork {github.repo} runs no CI")
 
     def _no_pull(self, owner: str, branch: str) -> Target:
         raise _NotFound(

@@ -43,6 +43,9 @@ def parse_target(
     if not text and not Checkout(folder).exists:
         raise AmdbotError(f"Say what to triage, as {folder.absolute()} is not in a git checkout. {_FORMS}")
     match = _SHORT.fullmatch(text) or _PAGE.fullmatch(text)
+    # One short commit id in 27 has no letter.
+    if re.fullmatch("[0-9]{7,39}", text) and (sha := Checkout(folder).commit(text) or "").startswith(text):
+        match, text = None, sha
     parts = {key: value for key, value in match.groupdict().items() if value} if match else {"name": text}
     name = parts.get("commit") or parts.get("pr_commit") or parts.get("name")
     if match and "name" in parts:
