@@ -1,11 +1,13 @@
 """Runners that fail far more than their peers, or of a fault of their own."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from itertools import groupby
 from math import comb, exp, lgamma, log, sqrt
+from operator import neg
 from typing import NamedTuple
 
-from amdbot.history.database import END_OF_TIME, Database, Row, moment
+from amdbot.history.database import END_OF_TIME, Database, moment
 from amdbot.history.queries.series import platform_names, window_start
 from amdbot.history.queries.values import RunnerFailure, RunnerRecord
 from amdbot.model.classes import FailureClass, title_of
@@ -29,17 +31,14 @@ _FAULT = f"""iif(result = 'failed', (
 ), NULL)"""
 _JOBS = "FROM jobs WHERE at BETWEEN :since AND :until AND result NOT NULL AND runner != ''"
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
-_COUNTS = f"""SELECT runner, count(*), sum(result = 'failed'), count({_FAULT})
-    {_JOBS} AND platform_id = :platform GROUP BY runner"""
+_OF_PLATFORM = f"""SELECT at, runner, iif(result = 'failed', runner, NULL)
+    {_JOBS} AND platform_id = :platform {_NEWEST_FIRST}"""
+_WITH_FAULTS = f"""SELECT runner {_JOBS} AND id IN (SELECT job_id FROM causes WHERE class IN {OWN_FAULTS})
+    GROUP BY runner HAVING count(*) >= {FAULTS_IN_A_ROW}"""
 _OF_RUNNER = f"""SELECT at, result = 'failed', {_FAULT}, platform_id
     {_JOBS} AND runner = :runner {_NEWEST_FIRST} LIMIT :most"""
 _OF_PEERS = f"""SELECT count(*), count(iif({_FAULT} = :fault, 1, NULL))
     {_JOBS} AND platform_id = :platform AND runner != :runner"""
-# A letter for each job, a capital for this runner's: far quicker to fetch than a row for each.
-_LETTERS = f"""SELECT CAST(group_concat(letter, '') AS BLOB) FROM (
-    SELECT iif(runner = :runner, upper(substr(result, 1, 1)), substr(result, 1, 1)) AS letter
-    {_JOBS} AND platform_id = :platform {_NEWEST_FIRST}
-)"""
 
 
 class _Job(NamedTuple):
@@ -82,21 +81,44 @@ def commonest_failures(db: Database, runner: str, most: int) -> list[RunnerFailu
     return [RunnerFailure.model_validate(dict(row)) for row in rows]
 
 
+class _Platform(NamedTuple):
+    """Its jobs as columns, the newest first."""
+
+    at: tuple[int, ...]
+    runners: tuple[str, ...]
+    failed_on: tuple[str | None, ...]
+    """The runner again, or None for a job that passed."""
+
+    def blocks(self, runner: str, since: int) -> list[_Share]:
+        end, shares = bisect_right(self.at, -since, key=neg), []
+        for start in range(0, end, BLOCK):
+            block = slice(start, min(start + BLOCK, end))
+            runners, failed_on = self.runners[block], self.failed_on[block]
+            jobs, failed, passed = runners.count(runner), failed_on.count(runner), failed_on.count(None)
+            shares.append(_Share(jobs, failed, len(runners) - jobs, len(runners) - passed - failed))
+        return shares
+
+
 class _Fleet:
-    """Every runner's counts over the window."""
+    """Every runner's jobs over the window."""
 
     def __init__(self, db: Database, until: int) -> None:
         self.db, self.names = db, platform_names(db)
         self.window = {"since": window_start(db, until), "until": until}
+        self.platforms: dict[int, _Platform] = {}
         self.shares: dict[str, dict[int, _Share]] = defaultdict(dict)
-        self.jobs, self.faults = Counter[str](), Counter[str]()
-        for platform in self.names:
-            rows = db.rows(_COUNTS, self.window | {"platform": platform})
-            all_jobs, all_failed = sum(row[1] for row in rows), sum(row[2] for row in rows)
-            for runner, jobs, failed, faults in rows:
-                self.shares[runner][platform] = _Share(jobs, failed, all_jobs - jobs, all_failed - failed)
+        self.jobs = Counter[str]()
+        for id_ in self.names:
+            if not (rows := db.rows(_OF_PLATFORM, self.window | {"platform": id_})):
+                continue
+            self.platforms[id_] = platform = _Platform(*zip(*rows, strict=True))
+            failures = Counter(platform.failed_on)
+            all_failed = len(rows) - failures[None]
+            for runner, jobs in Counter(platform.runners).items():
+                failed = failures[runner]
+                self.shares[runner][id_] = _Share(jobs, failed, len(rows) - jobs, all_failed - failed)
                 self.jobs[runner] += jobs
-                self.faults[runner] += faults
+        self.with_faults = {row["runner"] for row in db.rows(_WITH_FAULTS, self.window)}
         self.compared = sum(jobs >= LEAST_JOBS for jobs in self.jobs.values())
 
 
@@ -117,7 +139,7 @@ class _Runner:
         self._total = _sum(list(self._shares.values()))
         self._expected = sum(s.jobs * self._rates[p] if s.peer_jobs else s.failed for p, s in shares)
         # Most runners are plainly like their peers over the window, and only their last jobs need reading.
-        is_odd = _stands_out(self._total.failed, self._expected) or fleet.faults[name] >= FAULTS_IN_A_ROW
+        is_odd = _stands_out(self._total.failed, self._expected) or name in fleet.with_faults
         asked = fleet.window | {"runner": name, "most": self._total.jobs if is_odd else max(LAST_JOBS)}
         self._jobs = list(map(_Job._make, fleet.db.rows(_OF_RUNNER, asked)))
 
@@ -161,20 +183,18 @@ class _Runner:
 
     def _peers_share_fault(self, jobs: list[_Job]) -> bool:
         """Then the code or the image is to blame, as when a build has outgrown every disk."""
-        counts = self._by_platform(_OF_PEERS, jobs, until=jobs[0].at, fault=jobs[0].fault)
+        asked = {"runner": self._name, "since": jobs[-1].at, "until": jobs[0].at, "fault": jobs[0].fault}
+        counts = [self._fleet.db.rows(_OF_PEERS, asked | {"platform": p})[0] for p in _platforms(jobs)]
         return 2 * sum(alike for _, alike in counts) > sum(peers for peers, _ in counts)
 
     def _blocks(self, jobs: list[_Job]) -> list[_Share]:
         """Of every runner's jobs on their platforms, from the oldest of them on."""
-        rows = self._by_platform(_LETTERS, jobs)
-        blocks = (letters[at : at + BLOCK] for (letters,) in rows for at in range(0, len(letters), BLOCK))
-        counts = (map(block.count, b"PFpf") for block in blocks)
-        return [_Share(passed + failed, failed, green + red, red) for passed, failed, green, red in counts]
+        platforms = (self._fleet.platforms[id_] for id_ in _platforms(jobs))
+        return [block for platform in platforms for block in platform.blocks(self._name, jobs[-1].at)]
 
-    def _by_platform(self, query: str, jobs: list[_Job], **more: object) -> list[Row]:
-        asked = self._fleet.window | {"runner": self._name, "since": jobs[-1].at} | more
-        platforms = sorted({job.platform for job in jobs})
-        return [self._fleet.db.rows(query, asked | {"platform": platform})[0] for platform in platforms]
+
+def _platforms(jobs: list[_Job]) -> list[int]:
+    return sorted({job.platform for job in jobs})
 
 
 def _sum(shares: list[_Share]) -> _Share:
