@@ -13,6 +13,14 @@ _MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
 def save_pull(db: Database, pull: PullRequest) -> None:
     with db.transaction(write=True):
         db.put("pulls", [{"pr": pull.number, "sha": pull.head_sha, "open": pull.open, "at": time.time()}])
+        number_runs(db, pull.head_sha)
+
+
+def number_runs(db: Database, sha: str) -> None:
+    """Gives a commit's runs their PR where it is known. GitHub omits it for a fork's PR, or a closed one."""
+    query = """UPDATE runs SET pr = (SELECT max(pr) FROM pulls WHERE sha = :sha)
+        WHERE sha = :sha AND pr IS NULL AND event LIKE 'pull_request%'"""
+    db.execute(query, {"sha": sha})
 
 
 def read_times(db: Database) -> dict[int, float]:

@@ -9,8 +9,11 @@ from amdbot.config import matches
 from amdbot.history.database import Database, epoch, pack, unpack
 from amdbot.history.notes import About, kind_of, read_about
 from amdbot.history.platform_runs import sum_up_platforms
+from amdbot.history.pulls import number_runs
 from amdbot.history.workflows import record_workflow
 from amdbot.model import Failure, Id, Job, LogReading, Measurement, Run, TestId, TestResult, Trait
+from amdbot.model.classes import title_of
+from amdbot.prose import code
 
 JOB_DETAILS = ("readings", "results", "causes", "measurements")
 RUN_COLUMNS = {
@@ -35,6 +38,7 @@ def record(db: Database, run: Run, readings: dict[Id, LogReading], platform: Cal
     about = read_about(db)
     run = run.model_copy(update={"workflow": record_workflow(db, run)})
     run_id, run_kind, at = _put_run(db, run, about)
+    number_runs(db, run.sha)
     pending = set()
     # The oldest attempt goes first, so that a copy finds its original.
     for job in sorted(run.earlier_jobs + run.jobs, key=lambda job: job.attempt):
@@ -199,10 +203,12 @@ def _result_columns(result: TestResult, job: Job) -> dict[str, Any]:
 
 
 def _cause_columns(failure: Failure) -> dict[str, Any]:
+    # As a heading or a link, that title would not tell one cause from another.
+    is_bare = failure.summary == title_of("unknown")
     return {
         "fingerprint": failure.fingerprint,
         "class": failure.class_,
-        "summary": failure.summary,
+        "summary": code(failure.headline.text, 100) if is_bare else failure.summary,
         "headline": failure.headline.text,
         "specific": failure.specific,
         "value": failure.threshold and failure.threshold.value,

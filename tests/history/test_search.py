@@ -4,9 +4,10 @@ import pytest
 
 from amdbot.errors import AmdbotError
 from amdbot.history import Question
+from amdbot.history.pulls import save_pull
 from amdbot.history.queries.find import everything, find
 from amdbot.history.queries.search import LONGEST_QUERY
-from amdbot.model import Line
+from amdbot.model import Line, PullRequest
 from tests.history.seeding import SITE, failure, job
 from tests.render.reports import report
 
@@ -92,7 +93,51 @@ def test_the_box_finds_each_kind_of_thing(ci, typed, expected):
 def test_a_log_s_address_finds_its_job_and_its_errors(ci):
     [entry] = ci.ask("search", Question(pr=12), 1)
     assert found(ci, f"{entry.url}?pr=12#step:5:40") == found(ci, entry.url) == ["8c2b6638", "unit (shard 2)"]
-    assert found(ci, f"{entry.url}000") == []
+    assert found(ci, f"<{entry.url.upper()}#annotation:3:1>") == found(ci, entry.url)
+
+
+@pytest.mark.parametrize("tail", ["", "/", "?pr=3", "/attempts/2?pr=3", "#summary-9", "/workflow", "/job/0"])
+def test_a_run_s_address_finds_its_jobs_with_the_failed_first(ci, tail):
+    run = ci.run(job("a"), job("b", failing={"t": "its-own"}), url=f"{SITE}/actions/runs/70000")
+    assert found(ci, run.url + tail) == ["its-own", "b", "a"]
+    assert found(ci, f"{run.url}0{tail}") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (f"FAILED kv.py::test_evict - {BOUNDS}", ["8c2b6638", "kv.py::test_evict"]),
+        ("10:00:01Z FAILED kv.py::test_evict - IndexError: ind...", ["8c2b6638", "kv.py::test_evict"]),
+        (f"FAILED kv.py::test_new - {BOUNDS}", ["8c2b6638"]),
+        ("kv.py::test_evict FAILED [ 50%]", ["kv.py::test_evict"]),
+        ("FAILED op.py::test_op[aten::add - b c] - ...", ["op.py::test_op[aten::add - b c]"]),
+        ("FAIL: test_decode (__main__.TestFp8.test_decode)", ["op.py::TestFp8::test_decode"]),
+        ("ERROR: test_decode (op.TestFp8)", ["op.py::TestFp8::test_decode"]),
+        ("TestFp8.test_decode", ["op.py::TestFp8::test_decode"]),
+    ],
+)
+def test_a_test_runner_s_line_finds_its_test_and_its_error(ci, line, expected):
+    cases = [
+        "TestFp8::test_decode",
+        "TestBf16::test_decode",
+        "test_op[aten::add - b c]",
+        "test_op[aten::mul]",
+    ]
+    ci.run(job(passed=[f"op.py::{case}" for case in cases]))
+    assert found(ci, line) == expected
+
+
+@pytest.mark.parametrize("run_comes_first", [True, False])
+def test_a_fork_s_runs_are_found_by_their_pr_once_its_number_is_known(ci, run_comes_first):
+    about = dict.fromkeys(["title", "author", "url", "head_branch", "head_repo", "base_branch"], "x")
+    steps = [
+        lambda: ci.pull(55, job(failing={"t": "fp"}), pr=None, head_repo="fork/r", sha="forked"),
+        lambda: save_pull(ci.history.db, PullRequest(number=55, head_sha="forked", **about)),
+    ]
+    for step in steps if run_comes_first else reversed(steps):
+        step()
+    ci.run(job(failing={"u": "fp"}), sha="forked")
+    assert found(ci, "#55") == [55] and results(ci, pr=55) == [("forked", "t")]
 
 
 def test_a_pasted_error_is_found_with_other_numbers_and_says_so(ci):

@@ -70,18 +70,17 @@ _RUNNERS = """
     SELECT runner AS name, count(*) AS jobs FROM scope CROSS JOIN jobs ON jobs.id = job_id
     WHERE outcome = 'failed' AND runner != '' GROUP BY runner ORDER BY 2 DESC, runner
 """
-# GitHub gives no number with a run from a fork, though a sync or a triage may have learnt it.
+# A run from a fork has no number until a sync or a triage has learnt it.
 _IS_OF_PR = "run_kind != :main AND (pr NOT NULL OR event LIKE 'pull_request%')"
-_PR = f"iif({_IS_OF_PR}, coalesce(pr, (SELECT max(pr) FROM pulls WHERE sha = runs.sha)), NULL)"
 _PRS = f"""
-    SELECT {_PR} AS number, title, head_repo || ':' || branch AS head, max(runs.at) AS at, jobs.url
+    SELECT pr AS number, title, head_repo || ':' || branch AS head, max(runs.at) AS at, jobs.url
     FROM scope CROSS JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id
     WHERE outcome = 'failed' AND {_IS_OF_PR} GROUP BY coalesce(number, head) ORDER BY 4 DESC, number
 """
 _RESULTS = f"""
     SELECT job_id, newest.at, outcome, coalesce(iif(link LIKE '#%', jobs.url || link, link), jobs.url) AS url,
         platform_id, workflow, jobs.name AS job, jobs.attempt, runner, run_kind = :main AS on_main,
-        branch, {_IS_OF_PR} AS on_pr, {_PR} AS pr, sha, title, runs.url AS run_url
+        branch, {_IS_OF_PR} AS on_pr, iif(run_kind != :main, pr, NULL) AS pr, sha, title, runs.url AS run_url
     FROM (SELECT * FROM scope WHERE {{where}} ORDER BY at DESC, job_id DESC LIMIT :most) AS newest
     JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id ORDER BY newest.at DESC, job_id DESC
 """

@@ -18,6 +18,9 @@ _PR = re.compile(
     r"(?P<number>[0-9]{1,9})(?(site_repo)(?:[/?#]\S*)?)",
     re.IGNORECASE,
 )
+# `FAILED a.py::test_b - KeyError`, `a.py::test_b FAILED` and `FAIL: test_b (module.Class.test_b)`.
+_PYTEST_LINE = re.compile(r"(?:^|\s)(?P<test>[^\s:]+::[^\s\[]+(?:\[.*?\](?=\s|$))?)(?: - (?P<error>.+))?")
+_UNITTEST_LINE = re.compile(r"\b(?P<case>\w+) \((?:\w+\.)*?(?P<class>\w+)(?:\.(?P=case))?\)")
 # With max(), SQLite takes the other columns from the newest row of each group.
 _PRS = """
     SELECT pr AS number, title, title AS text, max(at) AS at,
@@ -27,10 +30,11 @@ _PRS = """
         UNION ALL SELECT pr, coalesce(title, ''), at FROM reports
     ) AS every WHERE {} GROUP BY pr ORDER BY at DESC, pr LIMIT :most
 """
-_TESTS = """
-    SELECT name, name AS text, max(last) AS last_failure FROM tests
+_TEST_TEXT = "name || char(10) || replace(name, '::', '.')"
+_TESTS = f"""
+    SELECT name, {_TEST_TEXT} AS text, max(last) AS last_failure FROM tests
     LEFT JOIN (SELECT test_id, max(at) AS last FROM causes GROUP BY test_id) ON test_id = id
-    WHERE {} GROUP BY name ORDER BY name = :typed DESC, last_failure DESC, name LIMIT :most
+    WHERE {{}} GROUP BY name ORDER BY name = :typed DESC, last_failure DESC, name LIMIT :most
 """
 # The words are of the newest failure that matches, but the time and the count are of all, as on its page.
 _CAUSES = f"""
@@ -47,7 +51,8 @@ _JOBS = f"""
         SELECT platform_id, name, max(at) AS at, state, url FROM jobs NOT INDEXED GROUP BY platform_id, name
     ) AS jobs JOIN platforms ON platforms.id = platform_id WHERE {{}} ORDER BY at DESC, jobs.name LIMIT :most
 """
-_AT_ADDRESS = "(url = :url OR run_id IN (SELECT id FROM runs WHERE url = :url))"
+_IS_TYPED = "url COLLATE NOCASE IN (SELECT value FROM json_each(:urls))"
+_AT_ADDRESS = (_IS_TYPED, f"run_id IN (SELECT id FROM runs WHERE {_IS_TYPED})")
 _JOBS_AT = """
     SELECT platform_id, workflow, jobs.name, at, state, url
     FROM jobs JOIN platforms ON platforms.id = platform_id
@@ -114,14 +119,10 @@ class Found(Value):
 
 
 def find(db: Database, typed: str, most: int) -> Found:
-    """At most `most` of each kind. A pasted error is found despite its times, ids and other numbers."""
+    """At most `most` of each kind. If nothing has every word, it is read as a line of a log."""
     text = checked(typed).strip()
-    found = _find(db, text, most)
-    plain = [word for word in text.split() if not re.search("[0-9]", word)]
-    if found.anything or not 1 < len(plain) < len(text.split()):
-        return found
-    causes = _matching(db, _CAUSES, ERROR_TEXT, " ".join(plain), most)
-    return Found.model_validate({"causes": causes, "instead": " ".join(plain) if causes else None})
+    tries = (search(db, text, most) for search in (_by_address, _by_words, _by_result_line, _without_numbers))
+    return next((found for found in tries if found.anything), Found())
 
 
 def everything(db: Database, most: int) -> Found:
@@ -130,19 +131,26 @@ def everything(db: Database, most: int) -> Found:
     return Found.model_validate({kind: _rows(db, query, "1", most) for kind, query in queries.items()})
 
 
-def _find(db: Database, text: str, most: int) -> Found:
-    url = re.sub(r"#step:.*|\?.*|/attempts/[0-9]+$", "", text)
-    if "://" in url and (jobs := _rows(db, _JOBS_AT, _AT_ADDRESS, most, url=url)):
-        theirs = f"SELECT fingerprint FROM causes WHERE job_id IN (SELECT id FROM jobs WHERE {_AT_ADDRESS})"
-        causes = _rows(db, _CAUSES, f"fingerprint IN ({theirs})", most, url=url)
-        return Found.model_validate({"jobs": jobs, "causes": causes})
+def _by_address(db: Database, text: str, most: int) -> Found:
+    """Of a job, or else of a run. It may go on to a step, an attempt or a query."""
+    if address := re.fullmatch(r"<?(\w+://[^\s>]+)>?", text):
+        urls = json.dumps([address[1][: end.start()] for end in re.finditer(r"[/?#]|$", address[1])])
+        for where in _AT_ADDRESS:
+            if jobs := _rows(db, _JOBS_AT, where, most, urls=urls):
+                theirs = f"SELECT fingerprint FROM causes WHERE job_id IN (SELECT id FROM jobs WHERE {where})"
+                causes = _rows(db, _CAUSES, f"fingerprint IN ({theirs})", most, urls=urls)
+                return Found.model_validate({"jobs": jobs, "causes": causes})
+    return Found()
+
+
+def _by_words(db: Database, text: str, most: int) -> Found:
     numbered = _rows(db, _PRS, "pr = :pr", 1, pr=number) if (number := _pr_number(db, text)) else []
     marked = []
     if len(text) >= SHORTEST_FINGERPRINT:
         marked = _rows(db, _CAUSES, "instr(fingerprint, lower(:typed)) = 1", most, typed=text)
     lists = {
         "prs": _once("number", numbered + _matching(db, _PRS, "title", text, most))[:most],
-        "tests": _matching(db, _TESTS, "name", text, most) or _tests_named(db, text.split(), most),
+        "tests": _matching(db, _TESTS, _TEST_TEXT, text, most),
         "causes": _once("fingerprint", marked + _matching(db, _CAUSES, ERROR_TEXT, text, most))[:most],
         "jobs": _matching(db, _JOBS, _JOB_TEXT, text, most),
         "runners": _matching(db, _RUNNERS, "runner", text, most),
@@ -150,12 +158,26 @@ def _find(db: Database, text: str, most: int) -> Found:
     return Found.model_validate(lists)
 
 
-def _tests_named(db: Database, words: list[str], most: int) -> list[dict[str, str]]:
-    """Those whose whole name is in a pasted line, such as `FAILED a.py::test_b - KeyError`."""
-    names = [word for word in words if "::" in word or "/" in word]
-    where = "name IN (SELECT value FROM json_each(:names))"
-    rows = _rows(db, _TESTS, where, most, names=json.dumps(names)) if names else []
-    return [row for row in rows if row["name"] in names]
+def _by_result_line(db: Database, text: str, most: int) -> Found:
+    """The test that a test runner's line names, and the error after it, which pytest may have cut."""
+    if line := _PYTEST_LINE.search(text):
+        test, error = line["test"], (line["error"] or "").removesuffix("...").strip()
+    elif line := _UNITTEST_LINE.search(text):
+        test, error = f"{line['class']}.{line['case']}", ""
+    else:
+        return Found()
+    tests = _matching(db, _TESTS, _TEST_TEXT, test, most)
+    causes = _matching(db, _CAUSES, ERROR_TEXT, error, most) if error else []
+    return Found.model_validate({"tests": tests, "causes": causes})
+
+
+def _without_numbers(db: Database, text: str, most: int) -> Found:
+    """A pasted error is found despite its times and ids."""
+    plain = [word for word in text.split() if not re.search("[0-9]", word)]
+    if not 1 < len(plain) < len(text.split()):
+        return Found()
+    causes = _matching(db, _CAUSES, ERROR_TEXT, " ".join(plain), most)
+    return Found.model_validate({"causes": causes, "instead": " ".join(plain)})
 
 
 def _pr_number(db: Database, text: str) -> int | None:
