@@ -20,6 +20,7 @@ from amdbot.history.queries.values import (
 )
 from amdbot.history.schema import RunKind
 from amdbot.history.store import History
+from amdbot.model import TestId
 
 
 @contextmanager
@@ -81,8 +82,8 @@ class Health:
     def failures_of(self, runner: str, most: int = 3) -> list[RunnerFailure]:
         return runners.commonest_failures(self._db, runner, most)
 
-    def flakes(self, most: int = 50) -> list[Flake]:
-        return flakes.flakes(self._db, runners.last_sick_times(self.runners), most)
+    def flakes(self, most: int = 50, test: TestId | None = None) -> list[Flake]:
+        return flakes.flakes(self._db, self.runners, most, test)
 
     def grid(self, workflow: str, platform_id: int | None = None) -> Grid:
         """Every platform with the tests that failed on it, or one platform with those that passed too."""

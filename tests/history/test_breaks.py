@@ -242,3 +242,28 @@ def test_a_flaky_test_that_fails_in_a_new_way_is_not_doubted(ci):
     ci.spell(".x.x..")
     ci.spell("x", fingerprint="new")
     assert ci.ask("breaks")[0].doubt is None
+
+
+def test_a_known_flake_does_not_excuse_another_test_that_fails_with_it(ci):
+    for colour in ".x.x.":
+        ci.run(job(passed=["t", "u"]) if colour == "." else job(failing={"t": "fp"}, passed=["u"]))
+    ci.run(job(failing={"t": "fp", "u": "fp"}))
+    assert [(found.tests, found.doubt) for found in ci.ask("breaks")] == [(["t", "u"], None)]
+
+
+def test_what_fails_now_comes_before_longer_breaks_that_are_hidden_or_days_old(ci):
+    for _ in range(5):
+        ci.run(job(failing={"t": "stopped"}), workflow="Old")
+    ci.now += timedelta(days=9)
+    ci.spell("xxxx", fingerprint="hidden")
+    ci.spell("x", fingerprint="tonight")
+    assert [found.fingerprint for found in ci.ask("breaks")] == ["tonight", "hidden", "stopped"]
+
+
+def test_an_error_of_no_known_class_goes_by_its_own_words(ci):
+    for fingerprint in ["old", "old", "new"]:
+        ci.run(job(failures=[failure(fingerprint, kind="unknown", summary="Unrecognised error")]))
+    assert [(found.summary, found.hidden_by) for found in ci.ask("breaks")] == [
+        ("`Error: new`", None),
+        ("`Error: old`", "`Error: new`"),
+    ]

@@ -77,6 +77,20 @@ def test_what_fails_on_a_sick_runner_is_no_flaky_test_and_no_sure_break(ci):
     assert ci.ask("breaks")[0].doubt == "runner"
 
 
+def test_a_test_s_flakes_count_from_before_a_runner_fell_sick_and_after_it_recovered(ci):
+    def flake():
+        ci.pull(1, job(failing={"t": "fp"}, runner="alone"), job(attempt=2, runner="alone"))
+
+    flake()
+    for number in range(3):
+        ci.pull(number + 2, job(failures=[failure("full", "t", kind="disk_full")], runner="alone"))
+    assert sick(ci) == ["alone"] and [each.reruns for each in ci.ask("flakes")] == [1]
+    ci.pull(5, job(failures=[failure("full", "t", kind="disk_full")], runner="alone"), job(attempt=2))
+    ci.run(job(runner="alone"))
+    flake()
+    assert sick(ci) == [] and [(each.reruns, each.error_count) for each in ci.ask("flakes")] == [(2, 2)]
+
+
 @pytest.mark.parametrize(("passes", "is_sick"), [(1, True), (40, False)])
 def test_a_runner_recovers_by_passing(ci, passes, is_sick):
     fleet(ci, {"a": 0, "b": 0, "bad": 1}, 12)

@@ -27,7 +27,7 @@ from amdbot.history.workflows import deleted_workflows
 
 _HELD = """
     SELECT head_repo, branch, title, author, coalesce(failed.url, jobs.url) AS url, runs.at,
-        runs.external_id AS run_id, coalesce(pr, (SELECT max(pr) FROM pulls WHERE sha = runs.sha), (
+        runs.external_id AS run_id, coalesce(pr, (
             SELECT max(pr) FROM runs AS same WHERE head_repo = runs.head_repo AND branch = runs.branch
             AND at >= :since
         )) AS number
@@ -70,7 +70,7 @@ def open_breaks(db: Database, runners: list[RunnerRecord]) -> list[Break]:
 
 
 def breaks_of(db: Database, streaks: list[Streak], runners: list[RunnerRecord]) -> list[Break]:
-    """One for each cause. Sure breaks come first, and of those the ones that hold up the most PRs."""
+    """One for each cause. Sure breaks come first: those that hold up PRs, then those that fail now."""
     by_cause = defaultdict(list)
     for streak in streaks:
         by_cause[streak.key].append(streak)
@@ -78,7 +78,12 @@ def breaks_of(db: Database, streaks: list[Streak], runners: list[RunnerRecord]) 
     sick_since = {runner.name: runner.since.timestamp() for runner in runners if runner.since}
     closed = closed_times(db, min(streak.first["at"] for streak in streaks)) if streaks else {}
     breaks = [_break(db, each, names, sick_since, closed) for each in by_cause.values()]
-    return sorted(breaks, key=lambda b: (bool(b.doubt), -len(b.held), -b.runs, b.first.at, b.key))
+    return sorted(breaks, key=_urgency)
+
+
+def _urgency(found: Break) -> tuple[object, ...]:
+    is_past = (found.stale_days or 0, bool(found.hidden_by))
+    return bool(found.doubt), -len(found.held), is_past, -found.runs, found.first.at, found.key
 
 
 def unexplained(db: Database, until: int = END_OF_TIME) -> list[Unexplained]:
@@ -111,7 +116,7 @@ def _break(
     for streak in sorted(streaks, key=lambda streak: streak.first["at"]):
         by_platform[streak.series.platform_id].append(streak)
     earliest = [group[0] for group in by_platform.values()]
-    runs = len({failure["at"] for streak in earliest for failure in streak.failures})
+    runs = len({failure["at"] for streak in streaks for failure in streak.failures})
     red, last_green = seen(db, first["job_id"], first["url"]), seen(db, green.job_id) if green else None
     return Break(
         key=key,
@@ -134,7 +139,7 @@ def _break(
         stale_days=days_stale(last["at"]),
         image_change=next(filter(None, map(_image_change, earliest)), None),
         held=_held(db, streaks, first["at"], closed) if last["specific"] else [],
-        doubt=_doubt(earliest, sick_since) if runs <= BRIEF else None,
+        doubt=_doubt(streaks, sick_since) if runs <= BRIEF else None,
         ranking=_ranking(db, key, last_green, red),
         bisection=read_bisection(db, key, last_green.sha, red.sha) if last_green else None,
     )

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from amdbot.history.database import Database, Row
+from amdbot.history.database import Database, Row, moment
 from amdbot.history.queries.series import BRIEF, Series, platform_names, seen, window_start
-from amdbot.history.queries.values import Flake
+from amdbot.history.queries.values import Flake, RunnerRecord
 from amdbot.history.schema import RunKind
+from amdbot.model import TestId
 
 LEAST_FLIPS = 2
 """A single flip looks just like a break that was mended at once."""
@@ -21,18 +22,23 @@ _FAILURE = """
         / (SELECT count(*) FROM causes AS others WHERE others.job_id = jobs.id) AS seconds
     FROM causes JOIN jobs ON jobs.id = job_id
 """
-_RERUN = f"SELECT {_FAILURE} WHERE flaked AND causes.at >= ?"
+_RERUN = f"SELECT {_FAILURE} WHERE flaked AND causes.at >= :since AND {{only}}"
 _FLIPPED = f"SELECT {_FAILURE} WHERE causes.rowid = ?"
 _RETRIED = """
     SELECT results.at, run_kind, platform_id, test_id, job_id, NULL AS fingerprint, NULL AS url, runner,
         coalesce(seconds, 0) AS seconds
     FROM results INDEXED BY results_retried JOIN jobs ON jobs.id = job_id
-    WHERE retried AND outcome = 'passed' AND results.at >= ?
+    WHERE retried AND outcome = 'passed' AND results.at >= :since AND {only}
 """
-_FAILED_OFTEN = """
+_FAILED_OFTEN = f"""
     SELECT platform_id, test_id, (SELECT name FROM tests WHERE id = test_id) AS test FROM causes
-    WHERE run_kind = ? AND at >= ? AND NOT flaked AND {only} GROUP BY 1, 2 HAVING count(*) >= ?
+    WHERE run_kind = :main AND at >= :since AND NOT flaked AND {{only}}
+    GROUP BY 1, 2 HAVING count(*) >= {LEAST_FLIPS}
 """
+# With its file and its cases. `;` follows `:`, so the range is of the names that start with `NAME::`.
+_OF_TEST = """+test_id IN (
+    SELECT id FROM tests WHERE name IN (:test, :file) OR name BETWEEN :test || '::' AND :test || ':;'
+)"""
 
 
 class _Incident(NamedTuple):
@@ -40,15 +46,13 @@ class _Incident(NamedTuple):
     row: Row
 
 
-def flakes(db: Database, last_sick: dict[str, float], most: int, only: str = "1") -> list[Flake]:
-    """The costliest first. What failed on a runner that was sick then is no fault of the test.
-
-    `only` is an SQL condition on `platform_id` and `test_id`.
-    """
-    since = window_start(db)
+def flakes(db: Database, runners: list[RunnerRecord], most: int, test: TestId | None = None) -> list[Flake]:
+    """The costliest first, of all tests or of one. What failed on a runner while it was sick is left out."""
+    since, by_name = window_start(db), {runner.name: runner for runner in runners}
     by_test = defaultdict(list)
-    for incident in _incidents(db, since, only):
-        if incident.row["at"] > last_sick.get(incident.row["runner"], 0):
+    for incident in _incidents(db, since, test):
+        runner = by_name.get(incident.row["runner"])
+        if not (runner and runner.was_sick(moment(incident.row["at"]))):
             by_test[incident.row["platform_id"], incident.row["test_id"]].append(incident)
     worst = heapq.nlargest(most, by_test.values(), key=lambda found: (_hours(found), len(found)))
     names = platform_names(db)
@@ -67,13 +71,15 @@ def has_flaked(series: Series, fingerprint: str) -> bool:
     return bool(on_rerun) or any(flip["fingerprint"] == fingerprint for flip in _flips(series, since))
 
 
-def _incidents(db: Database, since: int, only: str) -> Iterator[_Incident]:
+def _incidents(db: Database, since: int, test: TestId | None) -> Iterator[_Incident]:
+    asked = {"since": since, "main": RunKind.MAIN, "test": test, "file": test and test.file}
+
     def rows(query: str) -> list[Row]:
-        return db.rows(f"SELECT * FROM ({query}) WHERE {only}", [since])
+        return db.rows(query.format(only=_OF_TEST if test else "1"), asked)
 
     yield from (_Incident("rerun", row) for row in rows(_RERUN))
     yield from (_Incident("retry", row) for row in rows(_RETRIED))
-    for failing in db.rows(_FAILED_OFTEN.format(only=only), [RunKind.MAIN, since, LEAST_FLIPS]):
+    for failing in rows(_FAILED_OFTEN):
         for flip in _flips(Series(db, *failing), since):
             yield _Incident("flip", db.rows(_FLIPPED, [flip["rowid"]])[0])
 

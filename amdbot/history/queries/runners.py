@@ -150,6 +150,7 @@ class _Runner:
         if fault := newest.fault if faults and faults[0][0] is newest else None:
             chance, counted = None, faults[0]
         bad = [*faults, *(spell.jobs[slice(*_worst_stretch(spell.jobs))] for spell in spells)]
+        first_sick = min((job.at for jobs in [counted, *bad] for job in jobs if job.failed), default=None)
         last_sick = newest.at if counted else max((jobs[0].at for jobs in bad), default=None)
         return RunnerRecord(
             name=self._name,
@@ -160,6 +161,7 @@ class _Runner:
             recovered=bool(bad and not counted),
             fault=title_of(fault) if fault else None,
             since=moment(min(job.at for job in counted if job.failed)) if counted else None,
+            first_sick_at=moment(first_sick) if first_sick else None,
             last_sick_at=moment(last_sick) if last_sick else None,
             last_at=moment(newest.at),
             platforms=sorted({self._fleet.names[platform]["platform"] for platform in self._shares}),

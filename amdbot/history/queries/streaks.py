@@ -17,7 +17,7 @@ GONE_AFTER = 3
 _LAST_FAILURES = """
     SELECT platform_id, test_id, (SELECT name FROM tests WHERE id = test_id) AS test, last FROM (
         SELECT platform_id, test_id, max(at) AS last FROM causes WHERE run_kind = :main AND at <= :until
-        AND {only} GROUP BY 1, 2
+        GROUP BY 1, 2
     ) AS failing WHERE last >= :since AND NOT EXISTS (
         SELECT 1 FROM results WHERE test_id = failing.test_id AND run_kind = :main
         AND at > last AND at <= :until AND outcome IN ('passed', 'failed')
@@ -60,11 +60,11 @@ class Streak:
         return str(cause["fingerprint"]) + ("" if cause["specific"] else f"-{cause['platform_id']}")
 
 
-def open_streaks(db: Database, last_sick: dict[str, float], until: int, only: str = "1") -> Iterator[Streak]:
-    """As they stood at that time. `only` is an SQL condition on `platform_id` and `test_id`."""
+def open_streaks(db: Database, last_sick: dict[str, float], until: int) -> Iterator[Streak]:
+    """As they stood at that time."""
     starts = current_platforms(db, until)
     window = {"main": RunKind.MAIN, "since": min(starts.values(), default=0), "until": until}
-    for row in db.rows(_LAST_FAILURES.format(only=only), window):
+    for row in db.rows(_LAST_FAILURES, window):
         last, start = row["last"], starts.get(row["platform_id"])
         if start is None or last < start:
             continue

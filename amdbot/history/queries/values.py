@@ -7,7 +7,7 @@ from pydantic import Field
 
 from amdbot.config import knowledge
 from amdbot.history.schema import LOCAL
-from amdbot.model import Commit, Id, Value, Verdict
+from amdbot.model import Commit, Id, TestId, Value, Verdict
 from amdbot.model.bisection import Bisection
 from amdbot.model.suspects import Suspect
 
@@ -140,6 +140,17 @@ class Break(Value):
     def tests(self) -> list[str]:
         return sorted({test for each in self.affected for test in each.tests})
 
+    def narrowed_to(self, test: TestId) -> "Break":
+        """With only that test, its cases and its file, under which a crash is filed, in `affected`."""
+
+        def is_own(name: str) -> bool:
+            return name in (test, test.file) or name.startswith(f"{test}::")
+
+        places = [
+            each.model_copy(update={"tests": list(filter(is_own, each.tests))}) for each in self.affected
+        ]
+        return self.model_copy(update={"affected": [each for each in places if each.tests]})
+
 
 class Unexplained(Value):
     """A platform that is red on main, with no log to say why."""
@@ -195,10 +206,17 @@ class RunnerRecord(Value):
     """What its last jobs all failed of, where that is the machine itself."""
     since: datetime | None
     """The first failure that is counted against a sick runner."""
+    first_sick_at: datetime | None = None
+    """The first failure that was counted against it, whether or not it has recovered."""
     last_sick_at: datetime | None = None
     """Of a sick runner its last job, and of a recovered one the last failure that was counted against it."""
     last_at: datetime
     platforms: list[str]
+
+    def was_sick(self, at: datetime) -> bool:
+        return bool(
+            self.first_sick_at and self.last_sick_at and self.first_sick_at <= at <= self.last_sick_at
+        )
 
 
 class RunnerFailure(Value):

@@ -109,6 +109,43 @@ def test_a_test_s_page_has_its_errors_results_and_links_on_main_and_on_prs(ci):
     )
 
 
+def test_a_test_s_page_says_of_a_break_what_broken_now_does(ci):
+    flaky, steady, mended = "f.py::flaky", "f.py::steady", "f.py::mended"
+    for colour in ".x.x.":
+        ci.run(job(failing={flaky: "fp"} if colour == "x" else {}, passed=[flaky, steady, mended, "f.pyi"]))
+    ci.run(job(failing={flaky: "fp", mended: "over"}, passed=[steady]))
+    ci.run(job(failing={flaky: "fp"}, passed=[steady, mended]))
+    for name in ("index.html", page_of("test", flaky), page_of("cause", "fp")):
+        assert "known to be flaky" in read(ci.history, name).text
+
+    ci.run(job(passed=[flaky, mended], failing={steady: "fp"}))
+    ci.run(job(passed=[mended], failing={steady: "fp", flaky: "fp"}), job("gpu", failing={"g.py": "fp"}))
+    pages = {test: read(ci.history, page_of("test", test)).text for test in (flaky, steady, mended, "f.pyi")}
+    assert [test for test, text in pages.items() if "Broken on main" in text] == [flaky, steady]
+    assert [test for test, text in pages.items() if "no open break" in text] == [mended, "f.pyi"]
+    assert [test for test, text in pages.items() if "Flaky on CI / unit" in text] == [flaky]
+    assert "known to be flaky" not in pages[flaky] + read(ci.history, "index.html").text
+    assert "On CI / unit Flaky" in pages[flaky]
+    assert "It is no open break" in read(ci.history, page_of("cause", "over")).text
+
+
+@pytest.mark.parametrize(("red", "asked"), [("f.py", "f.py::case"), ("f.py::case", "f.py")])
+def test_a_file_and_its_cases_show_each_other_s_breaks_and_flakes(ci, red, asked):
+    ci.run(job(passed=["f.py", "f.py::case"]))
+    ci.pull(1, job(failing={red: "luck"}), job(attempt=2))
+    ci.run(job(failing={red: "fp"}))
+    text = read(ci.history, page_of("test", asked)).text
+    assert re.search(f"Broken on main.* In {red} .*Flaky.* In {red} ", text)
+
+
+def test_a_cause_s_page_counts_each_pr_from_a_fork_once(ci):
+    for number, known in [(7, None), (7, 7), (8, None), (8, None)]:
+        ci.pull(number, job(failing={"t": "fp"}), pr=known, head_repo="fork/r", title=f"Fork {number}")
+    ci.run(job(failing={"t": "fp"}), branch="release")
+    page = read(ci.history, page_of("cause", "fp"))
+    assert "none on main, and in 2 PRs" in page.text and "PRs Fork 8 (log) #7 Fork 7 (log)" in page.text
+
+
 def test_flaky_shows_the_commonest_error_and_leads_to_a_failure_that_only_prs_had(ci):
     logs = []
     for number, error in enumerate(["common", "common", "common", "rare"], 1):

@@ -15,7 +15,6 @@ from amdbot.history.queries.find import Found, everything, find
 from amdbot.history.queries.grid import grids_of_test
 from amdbot.history.queries.search import LONGEST_QUERY, checked
 from amdbot.history.queries.series import platform_names
-from amdbot.history.queries.standing import breaks_of_cause, standing_of_test
 from amdbot.model import TestId
 from amdbot.service.http.web.addresses import Key, Links, grid_page, page_of
 from amdbot.service.http.web.markup import render
@@ -23,6 +22,7 @@ from amdbot.service.http.web.markup import render
 PER_PAGE = {"index": 20, "runners": 100, "figures": 18, "prs": 100}
 """The lists that go on over `NAME-2.html` and further pages."""
 MOST_FOUND = 30
+MOST_OWN_FLAKES = 5
 MOST_EXPORTED = 1000
 """Of the tests, of the causes, of the runners, and of the PRs that have no report."""
 NO_SUCH_PAGE = "There is no such page."
@@ -105,12 +105,14 @@ class Site:
         values: dict[str, object] = {"key": key, "activity": Activity(self._db, subject, key)}
         match subject, key:
             case "test", str(test):
-                values["breaks"], values["flakes"] = standing_of_test(self._db, test, self._health.runners)
+                narrowed = (found.narrowed_to(TestId(test)) for found in self._health.breaks)
+                values["breaks"] = [found for found in narrowed if found.affected]
+                values["flakes"] = self._health.flakes(MOST_OWN_FLAKES, TestId(test))
                 values |= {"grids": grids_of_test(self._db, test), "test": TestId(test)}
                 values["figures"] = [self._health.figure(n) for n in figures_of_test(self._db, test)]
             case "cause", str(fingerprint):
                 values["failure"] = newest_failure(self._db, fingerprint)
-                values["breaks"] = breaks_of_cause(self._db, fingerprint, self._health.runners)
+                values["breaks"] = [found for found in self._health.breaks if found.fingerprint == key]
             case "pr", int(pr):
                 values |= {
                     "report": self._health.history.last_report(pr),
