@@ -3,22 +3,20 @@
 import re
 from collections.abc import Iterable
 
-from amdbot.model import Line
+from amdbot.model import Id, Line
 from amdbot.render.templates import template
 from amdbot.render.text import one_line, pieces, web_address
 
 MAX_LINE = 2000
 MAX_NAME = 500
-MAX_PROSE = 1000
+MAX_PROSE = 2000
 
 _TAG = re.compile(r"<(?=[\s/]*untrusted)", re.IGNORECASE)
 
 
 def answer(name: str, /, **values: object) -> str:
-    filled = template(f"mcp/{name}.txt.j2").render(
-        values, untrusted=untrusted, prose=prose, block=block, log_block=log_block, address=web_address
-    )
-    return filled.strip()
+    helpers = {each.__name__: each for each in (untrusted, prose, block, log_block, address, job_id)}
+    return template(f"mcp/{name}.txt.j2").render(values, **helpers).strip()
 
 
 def untrusted(text: object, limit: int = MAX_NAME) -> str:
@@ -31,6 +29,17 @@ def prose(text: str) -> str:
     return "".join(
         untrusted(part, MAX_PROSE) if is_code else _inert(part, MAX_PROSE) for part, is_code in parts
     )
+
+
+def address(url: str | None) -> str:
+    """With a space before it, or nothing. It may hold a file's name, or be of another service's choosing."""
+    page = web_address(url)
+    return f" {untrusted(page, len(page))}" if page else ""
+
+
+def job_id(id_: Id) -> str:
+    """That of another service's check holds the check's name."""
+    return str(id_) if re.fullmatch(r"[\da-f-]+", str(id_)) else untrusted(id_)
 
 
 def log_block(lines: Iterable[Line], limit: int = MAX_LINE) -> str:

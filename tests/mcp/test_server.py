@@ -127,17 +127,31 @@ def test_a_logs_words_stay_inside_the_tags_and_its_secrets_stay_out(agent, fake_
     assert "No line holds" in agent.ask("search_log", job=job.id, text=TOKEN[:12])
 
 
+def test_so_do_the_names_in_an_address_and_in_another_services_id(agent, fake_github):
+    path = "pkg/push_to_main.py"
+    pull = fake_github.repo("o/r").pull(7, files={path: "@@ -2 +2 @@\n-a = 1\n+a = 2"})
+    job = pull.run("CI").job("unit", "failure", log=actions_log(RED.replace("pkg/cache.py", path)))
+    pull.repo.status(pull.head_sha, "push_to_main", "failure", url="https://ci.example/push_to_main")
+    verdict = agent.ask("triage", target=pull.url)
+    assert f"<untrusted>{pull.repo.url}/blob/{pull.head_sha}/{path}#L2</untrusted>" in verdict
+    assert f"<untrusted>{job.url}" in verdict
+    (check,) = re.findall(r"Job <untrusted>(.*?)<", verdict)
+    answers = [agent.ask("failure", job=each) for each in (job.id, check)]
+    for text in [verdict, *answers, agent.ask("jobs"), agent.ask("history", pr=7)]:
+        assert "push_to_main" not in outside_tags(text)
+
+
 def test_many_failures_fit_one_answer_and_the_rest_can_be_listed(agent, fake_github):
-    names = [a + b for a in "abcdeh" for b in "abce"]
+    names = [a + b for a in "abcdeh" for b in "abcefghijk"]
     logs = [RED.replace("evict", f"evict_{name}").replace("list index", f"{name} " * 90) for name in names]
     _, jobs = pull_with(fake_github, *logs)
     verdict = agent.ask("triage", target="o/r#7")
-    shown = len(re.findall(r"^Cause \d+", verdict, re.M))
+    shown = len(re.findall(r"^(?:- )?Job \d+", verdict, re.M))
     assert len(verdict) < 8000
-    assert shown >= 6
+    assert 20 <= shown < len(jobs)
     assert f"Left out for room: {len(jobs) - shown} causes" in verdict
     assert all(f"{job.id} <untrusted>{job.name}" in agent.ask("jobs") for job in jobs[-2:])
-    assert "evict_he" in agent.ask("failure", job="unit (23)")
+    assert "evict_he" in agent.ask("failure", job="unit (53)")
 
 
 def test_a_search_counts_repeats_finds_words_far_into_a_line_and_goes_on(agent, fake_github):
