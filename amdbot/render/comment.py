@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 
-from amdbot.model import Group, Id, JobReport, Report, Row, TestId
+from amdbot.model import Coverage, Group, Id, JobReport, Report, Row, TestId
 from amdbot.prose import count
 from amdbot.render import wording
 from amdbot.render.templates import template
@@ -15,6 +15,7 @@ from amdbot.render.templates import template
 MAX_CHARACTERS = 63_000
 _OPEN_ROWS = 12
 _OPEN_ROWS_PER_JOB = 3
+_COVERAGE_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ def markdown(report: Report) -> str:
     rows = wording.worst_first(report, last=folded)
     page = template("comment/report.md.j2")
     parts = len(rows) + 1 + sum(map(wording.needs_a_human, rows))
-    return _fit(lambda kept: page.generate(report=report, shown=_select(report, rows, kept)), parts)
+    coverage = _telling_coverage(report.coverage)
+    return _fit(
+        lambda kept: page.generate(report=report, coverage=coverage, shown=_select(report, rows, kept)), parts
+    )
 
 
 def job_markdown(report: Report, job: JobReport) -> str:
@@ -103,6 +107,18 @@ def _select(report: Report, ranked: list[Row], parts: int) -> Selection:
     if not extras:
         left_out.append("any coverage, portability findings and smoke results")
     return Selection([section for section in sections if section.rows], extras, excerpts, tests, left_out)
+
+
+def _telling_coverage(coverage: list[Coverage]) -> list[Coverage]:
+    """Each file gets a row before any gets two. Failures lead, and then the files that no test ran for."""
+    ran = {entry.path for entry in coverage if entry.status in ("passed", "failed")}
+    ranks, seen = {}, Counter[str]()
+    for index, entry in sorted(
+        enumerate(coverage), key=lambda pair: (pair[1].status != "failed", pair[1].status != "passed")
+    ):
+        ranks[index] = (seen[entry.path], entry.status != "failed", entry.path in ran)
+        seen[entry.path] += 1
+    return [coverage[index] for index in sorted(sorted(ranks, key=ranks.__getitem__)[:_COVERAGE_ROWS])]
 
 
 def _section(group: Group, rows: list[Row]) -> Section:

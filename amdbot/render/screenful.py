@@ -15,7 +15,9 @@ class Screenful:
     blocks: list[Row]
     """Those shown with their evidence and excerpt."""
     lines: list[Row]
-    """Those shown in a line or two."""
+    """Those shown in a line or two, under their reason."""
+    terse: list[Row]
+    """Those shown in one line with no reason, so that more of the rows that were not cleared fit."""
     left_out: list[Row]
 
 
@@ -29,8 +31,13 @@ def screenful(report: Report) -> Screenful:
     while lines and wording.needs_a_human(lines[0]) and _height(lines[1:]) + _BLOCK_LINES <= room:
         blocks.append(lines.pop(0))
         room -= _BLOCK_LINES
-    fitting = max(number for number in range(min(len(lines), room) + 1) if _height(lines[:number]) <= room)
-    return Screenful(blocks, lines[:fitting], lines[fitting:])
+    uncleared = min(sum(row.related != "unlikely" for row in lines), room)
+    fitting = max(
+        number
+        for number in range(min(len(lines), room) + 1)
+        if _height(lines[:number]) + len(lines[number:uncleared]) <= room
+    )
+    return Screenful(blocks, lines[:fitting], lines[fitting:uncleared], lines[max(fitting, uncleared) :])
 
 
 def _height(rows: list[Row]) -> int:

@@ -1,4 +1,4 @@
-"""The comment's table. The widest column is the last, so that a phone shows the error and the reason."""
+"""The comment's table. The error is in the first column, since a phone may show no other."""
 
 from collections.abc import Iterator
 from itertools import chain

@@ -8,7 +8,7 @@ from amdbot.prose import code, count, listing
 from amdbot.render import terminal_experiments, wording
 from amdbot.render.screen import Screen, linked, plain
 from amdbot.render.screenful import Screenful, screenful
-from amdbot.render.terminal_rows import block, lines
+from amdbot.render.terminal_rows import block, lines, terse_line
 
 _SHORT_LIST = 3
 
@@ -82,25 +82,26 @@ def _tested(screen: Screen, report: Report) -> None:
 def _groups(screen: Screen, report: Report, verbose: bool) -> list[str]:
     """Returns what it left out, as do the other parts."""
     rows = [row for group in report.groups for row in group.rows]
-    chosen = Screenful(rows, [], []) if verbose else screenful(report)
-    in_blocks, in_lines = set(map(id, chosen.blocks)), set(map(id, chosen.lines))
+    chosen = Screenful(rows, [], [], []) if verbose else screenful(report)
     if len(report.groups) > 1:
         screen.heading(screen.prose(wording.scoreboard(report.groups), "bold"))
     for group in report.groups:
         screen.heading(
             Text.assemble(plain(group.title, "bold underline"), (f"  {wording.tally(group)}", "dim"))
         )
-        blocks = [row for row in group.rows if id(row) in in_blocks]
-        short = wording.by_reason([row for row in group.rows if id(row) in in_lines])
+        own = set(map(id, group.rows))
+        blocks, short, terse = (
+            [row for row in part if id(row) in own] for part in (chosen.blocks, chosen.lines, chosen.terse)
+        )
         for row in blocks:
             block(screen, row, report.next_step, in_full=verbose)
-            if short or row is not blocks[-1]:
+            if short or terse or row is not blocks[-1]:
                 screen.console.print()
-        for alike in short:
+        for alike in wording.by_reason(short):
             lines(screen, alike)
+        for row in terse:
+            terse_line(screen, row)
     left_out = [wording.colours(chosen.left_out)] * bool(chosen.left_out)
-    if hiding := sum(bool(wording.warning(row)) for row in chosen.left_out):
-        left_out[0] += f" (⚠️ {hiding} may hide the change)"
     more = "further evidence" if chosen.blocks else "excerpts and evidence"
     return left_out + [more] * any(row.failure for row in rows if not verbose)
 

@@ -29,15 +29,28 @@ def lines(screen: Screen, rows: list[Row]) -> None:
     )
     screen.hanging(Text(f"{wording.ICONS[first.related]} "), reason)
     for row in rows:
-        tests, name = row.failure.tests if row.failure else [], row.jobs[0].name
-        test = [plain(shorten.test(each)[0] + wording.and_more(tests, 1)) for each in tests[:1] if each]
         if wording.needs_a_human(row):
             screen.cropped(screen.prose(": ".join(wording.cause_and_line(row))), _INDENT)
-            place = Text(" · ").join([_job(row, name[:300]), *test])
+            place = Text(" · ").join([_job(row, row.jobs[0].name[:300]), *_test(row)])
             screen.console.print(Text.assemble(" " * _INDENT, "  in ", place), soft_wrap=True)
         else:
-            gist = [screen.prose(wording.gist(row))] if row.failure else []
-            screen.cropped(Text(" · ").join([_job(row, shorten.jobs([name])[0]), *gist, *test]), _INDENT)
+            screen.cropped(_in_short(screen, row, wording.gist(row) if row.failure else ""), _INDENT)
+
+
+def terse_line(screen: Screen, row: Row) -> None:
+    """One line, with the verdict's icon and without its reason."""
+    screen.cropped(Text(f"{wording.ICONS[row.related]} ") + _in_short(screen, row, wording.gist(row)))
+
+
+def _in_short(screen: Screen, row: Row, cause: str) -> Text:
+    parts = [_job(row, shorten.jobs([row.jobs[0].name])[0]), screen.prose(cause), *_test(row)]
+    return Text(" · ").join(filter(None, parts))
+
+
+def _test(row: Row) -> list[Text]:
+    """The first test's file, if there is one."""
+    tests = row.failure.tests if row.failure else []
+    return [plain(name + wording.and_more(tests, 1)) for test in tests[:1] for name in shorten.test(test)[:1]]
 
 
 def _job(row: Row, name: str) -> Text:

@@ -148,10 +148,11 @@ def tally(group: Group, *, with_failed: bool = True) -> str:
 
 
 def colours(rows: list[Row]) -> str:
+    """Counts rows that are folded or left out, and those of them that may hide the change."""
     numbers = Counter(row.related for row in rows)
-    return ", ".join(
-        count(numbers[related], f"{icon} row") for related, icon in ICONS.items() if numbers[related]
-    )
+    said = [count(numbers[related], f"{icon} row") for related, icon in ICONS.items() if numbers[related]]
+    hiding = sum(bool(warning(row)) for row in rows)
+    return ", ".join(said) + f" (⚠️ {hiding} may hide the change)" * bool(hiding)
 
 
 def deciding(failure: JudgedFailure) -> list[Reason]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cli.project import HANG, RED, actions_log
+from tests.render.page import Page
 
 
 @pytest.fixture
@@ -31,6 +32,20 @@ def test_a_job_that_fits_none_is_refused_after_the_report_is_posted(amdbot, pull
     done = amdbot("triage", pull.url, "--job", "wheel", "--post")
     assert (done.returncode, done.stdout, len(pull.comments)) == (2, "", 1)
     assert done.stderr.endswith("Name one of `unit`, `gpu`\n")
+
+
+def test_each_view_links_to_the_log_and_to_the_comparison_that_clears_it(amdbot, fake_github, tmp_path):
+    repo = fake_github.repo("o/r")
+    repo.run("CI").job("gpu")
+    start, _, end = repo.tip(), *(repo.commit(title, {"README.md": "@@ -1 +1 @@\n-a\n+b"}) for title in "AB")
+    job = repo.run("CI").job("gpu", "failure", log=actions_log(HANG))
+    comparison, saved = f"{repo.url}/compare/{start}...{end}", tmp_path / "saved"
+    comment = amdbot("triage", f"{repo.url}/tree/main", "--save", saved, "--markdown").stdout
+    proof, log = Page(comment).links
+    assert proof == comparison and log.startswith(f"{job.url}#step:")
+    in_full, brief = (amdbot("triage", "--snapshot", saved, view).stdout for view in ("--job=gpu", "--brief"))
+    assert {comparison, log} <= set(in_full.split())
+    assert json.loads(brief)["causes"][0]["proof_url"] == comparison
 
 
 def test_explain_shows_one_of_several_logs_and_for_a_program_still_names_their_job(amdbot, tmp_path):

@@ -101,6 +101,24 @@ def test_a_file_with_no_test_is_not_counted_as_a_test_that_did_not_pass():
     assert "`test_c.py` sets `--fast`" in text
 
 
+def test_a_long_table_of_tests_keeps_each_file_and_the_one_that_has_none():
+    coverage = [
+        Coverage(path=f"f{file}.py", test=f"test_{n}.py", status="failed" if n == 9 else "not_run")
+        for file in range(8)
+        for n in range(10)
+    ]
+    coverage.append(Coverage(path="bare.py", status="none_found"))
+    *rows, last = Page(markdown(report(coverage=coverage))).tables[0][1:]
+    assert (len(rows), rows[-1][0], last[0]) == (30, "bare.py", "and 51 more")
+    assert [cells[0] for cells in rows if "failed" in cells[3]] == [f"f{file}.py" for file in range(8)]
+
+
+def test_a_fold_says_that_its_rows_may_hide_the_change():
+    reasons = [Reason(kind="base_failure", text="Red on main"), Reason(kind="hides_change", text="It ran -x")]
+    rows = [row(n, "unlikely", reasons=reasons[: 1 + (n == 13)]) for n in range(14)]
+    assert "More failures: 2 🟢 rows (⚠️ 1 may hide the change)" in markdown(report(rows))
+
+
 def test_one_jobs_many_failures_do_not_bury_the_other_jobs():
     job = [JobLink(id=1, name="many")]
     rows = [Row(related="likely", jobs=job, failure=failure(n)) for n in range(10)] + [row(2, "possibly")]

@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from amdbot.model import Group, JobReport, Line, Reason
+from amdbot.model import Group, JobLink, JobReport, Line, Reason, Row
 from tests.render.reports import SITE, full_report, marks_of, report, row, shown
 
 LONG = Line(line=100, text="RuntimeError: " + "a long explanation " * 12 + "ends here")
@@ -59,6 +59,15 @@ def test_a_long_report_is_a_screenful_that_counts_the_rest_and_keeps_its_warning
     assert f"Left out  {100 - len(set(re.findall(r'job-[0-9]+', text)))} " in text
     assert all(said in text for said in ("--job NAME", "--verbose", "A test is deleted.", "No diff."))
     assert len(set(re.findall(r"job-\d+", shown(many, None, verbose=True)))) == 100
+
+
+def test_rows_that_are_not_cleared_shrink_to_a_line_before_any_is_left_out():
+    unread = Row(related="unknown", jobs=[JobLink(id=99, name="job-99")], problem="The log has expired")
+    rows = [*(row(n, "possibly") for n in range(15)), unread, *(row(n, "unlikely") for n in range(20, 30))]
+    text = shown(report(rows), 100)
+    assert set(re.findall(r"job-(\d+)", text)) == {*map(str, range(15)), "99"}
+    assert "🟡 job-14 · `ValueError: bad value 14` · test_14.py\n⚪ job-99 · The log has expired\n" in text
+    assert "Left out  10 🟢 rows" in text and len(text.splitlines()) <= 50
 
 
 def test_the_worst_row_is_shown_whatever_its_group():
