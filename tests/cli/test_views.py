@@ -41,7 +41,7 @@ def test_each_view_links_to_the_log_and_to_the_comparison_that_clears_it(amdbot,
     job = repo.run("CI").job("gpu", "failure", log=actions_log(HANG))
     comparison, saved = f"{repo.url}/compare/{start}...{end}", tmp_path / "saved"
     comment = amdbot("triage", f"{repo.url}/tree/main", "--save", saved, "--markdown").stdout
-    proof, log = Page(comment).links
+    proof, log = Page(comment.partition("| 🟢")[2]).links
     assert proof == comparison and log.startswith(f"{job.url}#step:")
     in_full, brief = (amdbot("triage", "--snapshot", saved, view).stdout for view in ("--job=gpu", "--brief"))
     assert {comparison, log} <= set(in_full.split())
