@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from amdbot.cli import output
+from amdbot.cli.interrupt import exiting_on_interrupt
 from amdbot.errors import AmdbotError
 
 INTERVAL = 10
@@ -77,7 +78,7 @@ def triage(
         raise AmdbotError(mistake)
     settings, chosen = Settings.load(), load_profile(profile) if profile else None
     held, given_up = False, None
-    with ExitStack() as stack:
+    with exiting_on_interrupt(), ExitStack() as stack:
         stack.enter_context(output.failing_closed(fail_on))
         if snapshot:
             result = snapshots.replay(snapshot, chosen)

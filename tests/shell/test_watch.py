@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -290,3 +291,22 @@ def test_a_post_that_is_refused_does_not_cost_the_report(watch, fake_github, pul
     fake_github.fail("POST .*/comments", 403, times=None)
     watched = watch(pull.url, "--post", "--json", changes=[passes(slow)])
     assert "Not posted" in watched.said[0] and (verdict(watched), watched.code) == ("pr_caused", 2)
+
+
+def test_ctrl_c_does_not_wait_for_a_reply_that_never_comes(fake_github, pull, monkeypatch):
+    asked, ended = threading.Event(), threading.Event()
+
+    def hang(request):
+        if "check-runs" in request.line:
+            asked.set()
+            ended.wait()
+
+    monkeypatch.setattr(fake_github.faults, "pick", hang)
+    never = "import amdbot.providers.transport as t, amdbot.cli as c; t.TIMEOUT = 3600; c.main()"
+    with subprocess.Popen([sys.executable, "-c", never, "triage", pull.url, "--watch"]) as process:
+        try:
+            assert asked.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            ended.set()
