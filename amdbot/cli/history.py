@@ -80,7 +80,9 @@ def history(
 
 def _check_options(question: "Question", views: list[bool], html: bool, tracker: bool, as_json: bool) -> None:
     if sum([*views, html or tracker or any(question)]) > 1:
-        raise AmdbotError("--accuracy, --known and --digest each go only with --repo, --limit and --json")
+        raise AmdbotError(
+            "--accuracy, --known and --digest go with no other view or search. Ask for one at a time"
+        )
     if sum([html, tracker, as_json or any(question)]) > 1:
         raise AmdbotError("--html and --tracker each stand alone. Drop the other options, but for --repo")
     if "" in question:

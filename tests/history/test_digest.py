@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from amdbot.errors import AmdbotError
+from amdbot.history.queries.values import Ranking
 from amdbot.model import Line
 from amdbot.monitor.digest.message import paragraphs
 from amdbot.monitor.digest.read import read_digest
@@ -171,6 +172,7 @@ def saying(fingerprint, text, test="t"):
 def test_the_same_words_under_another_fingerprint_are_no_news(history, night, before, tonight):
     night(job(passed=["t", "u"]))
     night(job(passed=["u"], failures=[saying("a", before)]))
+    history.save_ranking(read_digest(history).new[0], Ranking(suspects=[], waiting=[], note="Of the first"))
     night(job(passed=["u"], failures=[saying("b", tonight)]))
     assert news(history) == {"b": "still_failing"}
     [item] = read_digest(history).still_failing
@@ -178,6 +180,8 @@ def test_the_same_words_under_another_fingerprint_are_no_news(history, night, be
 
     night(job(failures=[saying("b", tonight), saying("c", tonight, "u")]))
     assert news(history) == {"b": "still_failing", "c": "new"}
+    [item] = read_digest(history).still_failing
+    assert (item.first.sha, item.runs, item.ranking.note) == ("c2", 3, "Of the first")
     night(job(passed=["t", "u"]))
     night(job(passed=["u"], failures=[saying("a", before)]))
     assert news(history) == {"a": "new"}

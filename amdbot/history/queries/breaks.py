@@ -140,7 +140,7 @@ def _break(
         image_change=next(filter(None, map(_image_change, earliest)), None),
         held=_held(db, streaks, first["at"], closed) if last["specific"] else [],
         doubt=_doubt(streaks, sick_since) if runs <= BRIEF else None,
-        ranking=_ranking(db, key, last_green, red),
+        ranking=stored_ranking(db, key, last_green, red),
         bisection=read_bisection(db, key, last_green.sha, red.sha) if last_green else None,
     )
 
@@ -174,7 +174,7 @@ def _doubt(streaks: list[Streak], sick_since: dict[str, float]) -> Literal["flak
     return "flaky" if all(has_flaked(s.series, s.last["fingerprint"]) for s in streaks) else None
 
 
-def _ranking(db: Database, key: str, green: Seen | None, red: Seen) -> Ranking | None:
+def stored_ranking(db: Database, key: str, green: Seen | None, red: Seen) -> Ranking | None:
     query = "SELECT ranking FROM suspects WHERE cause = ? AND green_sha = ? AND red_sha = ?"
     packed = green and db.value(query, [key, green.sha, red.sha])
     return unpack(Ranking, packed) if packed else None

@@ -9,12 +9,13 @@ from typing import Literal
 from pydantic import Field
 
 from amdbot.history import recording
+from amdbot.history.bisections import read_bisection
 from amdbot.history.database import Database, Row, moment
 from amdbot.history.queries import breaks
 from amdbot.history.queries.period import Period, WorkflowRuns
 from amdbot.history.queries.runners import last_sick_times, runner_records
 from amdbot.history.queries.series import Green, Series, platform_names, seen
-from amdbot.history.queries.streaks import Streak, open_streaks, streaks_up_to
+from amdbot.history.queries.streaks import Streak, break_key, open_streaks, streaks_up_to
 from amdbot.history.queries.values import Break, RunnerRecord, Seen, Unexplained
 from amdbot.history.schema import RunKind
 from amdbot.model import Value
@@ -142,27 +143,28 @@ class _Changes:
         return "unconfirmed", self._item(found, no_pass=self._no_pass(streaks), passes_in=passes_in)
 
     def _earlier(self, streak: Streak) -> list[Row]:
-        """Its failures before the period. If it has none, those of its test in the same words."""
-        if not self._is_within(streak, streak.first["at"]):
-            return [streak.first]
-        words = error_words(streak.last["headline"])
-        rows = _failures_before(streak, self._starts[streak.series.platform_id])
-        return [row for row in rows if error_words(row["headline"]) == words]
+        """From before the period: its first failure, and earlier ones of its test in the same words."""
+        first, words = streak.first, error_words(streak.last["headline"])
+        is_young = self._is_within(streak, first["at"])
+        rows = _failures_before(streak, self._starts[streak.series.platform_id] if is_young else first["at"])
+        return [row for row in rows if error_words(row["headline"]) == words] + ([] if is_young else [first])
 
     def _from_first(self, found: Break, earlier: list[Row], streaks: list[Streak]) -> Break:
-        """It dates from when its words first showed, and suspects of a later range would be wrong."""
+        """It dates from when its words first showed, and has the suspects of that range."""
         first = min(earlier, key=lambda row: row["at"])
         if moment(first["at"]) >= found.first.at:
             return found
         runs = {row["at"] for rows in [earlier, *(streak.failures for streak in streaks)] for row in rows}
         green = max((s.green for s in streaks if s.green and s.green.at < first["at"]), default=None)
+        key, red = break_key(first), seen(self._db, first["job_id"], first["url"])
+        last_green = seen(self._db, green.job_id) if green else None
         return found.model_copy(
             update={
-                "first": seen(self._db, first["job_id"], first["url"]),
-                "last_green": green and seen(self._db, green.job_id),
+                "first": red,
+                "last_green": last_green,
                 "runs": len(runs),
-                "ranking": None,
-                "bisection": None,
+                "ranking": breaks.stored_ranking(self._db, key, last_green, red),
+                "bisection": last_green and read_bisection(self._db, key, last_green.sha, red.sha),
             }
         )
 
@@ -253,4 +255,4 @@ def _said(streak: Streak) -> tuple[object, ...]:
 def _failures_before(streak: Streak, end: int) -> list[Row]:
     """Of its test, with any error, since the last pass."""
     start = streak.green.at + 1 if streak.green else 0
-    return streak.series.causes("at, headline, job_id, url", start, "AND at < :end", end=end)
+    return streak.series.causes("*", start, "AND at < :end", end=end)

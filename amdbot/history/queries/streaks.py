@@ -55,9 +55,11 @@ class Streak:
 
     @property
     def key(self) -> str:
-        """Of its break."""
-        cause = self.last
-        return str(cause["fingerprint"]) + ("" if cause["specific"] else f"-{cause['platform_id']}")
+        return break_key(self.last)
+
+
+def break_key(cause: Row) -> str:
+    return str(cause["fingerprint"]) + ("" if cause["specific"] else f"-{cause['platform_id']}")
 
 
 def open_streaks(db: Database, last_sick: dict[str, float], until: int) -> Iterator[Streak]:

@@ -10,7 +10,7 @@ from amdbot.history.queries.digest import Digest, Item, NoPass, error_words
 from amdbot.history.queries.period import WorkflowRuns
 from amdbot.history.queries.values import RunnerRecord, TestedCommit, Unexplained
 from amdbot.model import Commit
-from amdbot.prose import count
+from amdbot.prose import code, count
 from amdbot.render.text import one_line, pieces, web_address
 
 T = TypeVar("T")
@@ -97,7 +97,11 @@ def _weight(group: list[Item]) -> tuple[bool, int, int]:
 def _cause(item: Item, limit: int) -> Line:
     """The summary is left out where it only repeats the error."""
     error, summary = _code(item.headline, limit), item.summary.replace("`", "").removesuffix("…")
-    said = [error] if summary in item.headline else [*_prose(item.summary, "bold"), Span(": "), error]
+    said = (
+        [error]
+        if summary in code(item.headline, len(item.headline))
+        else [*_prose(item.summary, "bold"), Span(": "), error]
+    )
     return [*said, Span(_DOUBTS[item.doubt])]
 
 

@@ -191,6 +191,7 @@ def test_holds_up_leads_to_the_stored_report(ci):
 def test_a_runner_with_no_peers_and_a_full_disk_is_shown(ci):
     for _ in range(8):
         ci.run(job(failures=[failure("full", kind="disk_full")], runner="alone"))
+    assert "jobs may be red on a sick runner" in read(ci.history, "index.html").text
     for name in ("runners.html", page_of("runner", "alone")):
         page = read(ci.history, name)
         assert "sick" in page.text and "no job to compare" in page.text
