@@ -14,14 +14,17 @@ from amdbot.config import Profile, load_profile
 from amdbot.model import Change, SourceFacts
 from amdbot.source import Repository, Tree, examine
 from amdbot.source.cases.dropped import dropped_tests
+from amdbot.source.git.cache import BlobCache
 from amdbot.source.parse.file_change import FileChange
+from amdbot.source.reach.codebase import Codebase
 from amdbot.triage.report.dropped import dropped_warnings, unguarded
 
 
 def with_trees(change: Change, facts: SourceFacts, profile: Profile, head: Tree, base: Tree) -> SourceFacts:
     """Leaves out the search for covering tests, which would be most of the time."""
     files = [FileChange(file, head, base) for file in change.files]
-    found = dropped_tests(list(zip(files, facts.edits, strict=True)), profile)
+    codebase = Codebase(head, profile, BlobCache(None))
+    found = dropped_tests(list(zip(files, facts.edits, strict=True)), profile, codebase)
     return facts.model_copy(update={"dropped_tests": found})
 
 

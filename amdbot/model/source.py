@@ -137,6 +137,15 @@ class Collection(Value):
     may_skip: bool = False
 
 
+class CloseCases(Value):
+    """A test file's cases that the change edits, or that name a changed definition, by their markers."""
+
+    plain: list[str] = []
+    conditional: list[str] = []
+    """A marker skips them under a condition."""
+    skipped: list[str] = []
+
+
 class CoveringTest(Value):
     test: str
     covers: str
@@ -146,14 +155,17 @@ class CoveringTest(Value):
     """Prose, for a link by name: what the test does, such as "sets `--backend fast`"."""
     registrations: list[Registration] = []
     collection: Collection | None = None
+    close: CloseCases | None = None
 
 
 class DroppedTest(Value):
-    """Tests that ran before the change, and that it deletes or keeps from running."""
+    """Tests that ran before the change, and that it deletes, strips of checks or keeps from running."""
 
     path: str
     """The test file, or the settings that leave tests out."""
-    how: Literal["deleted", "skipped", "focused", "disabled", "nightly", "unregistered", "ignored"]
+    how: Literal[
+        "deleted", "weakened", "skipped", "focused", "disabled", "nightly", "unregistered", "ignored"
+    ]
     names: list[str] = []
     """The cases, or what the settings leave out. Empty for the whole file."""
     hardware: list[str] = []

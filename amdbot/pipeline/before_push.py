@@ -24,8 +24,9 @@ from amdbot.source.inputs.running_jobs import RunningJobs
 from amdbot.source.reach.codebase import Codebase
 from amdbot.triage.commands import commands_for
 from amdbot.triage.report.coverage import coverage_warnings, find_coverage
+from amdbot.triage.report.nightly import only_nightly
 
-_WHY = {"imports": "uses {}", "named": "is named for {}, or names its code", "selects": "selects {}"}
+_WHY = {"imports": "uses {}", "named": "is named for {}", "selects": "selects {}"}
 
 
 def plan_tests(
@@ -172,13 +173,16 @@ def _left_to_later(tests: list[PlannedTest], profile: Profile) -> list[str]:
     """The changed files that hardware which should test them on a PR tests only nightly."""
     warnings = []
     for backend in profile.backends:
-        occasions = defaultdict(set)
+        occasions, links = defaultdict(set), defaultdict(set)
         for test in tests:
             for link in test.covers if backend.title in test.when else []:
                 occasions[link.path].add(test.when[backend.title])
+                links[link.path].add(link.how)
         late = [path for path, seen in occasions.items() if min(seen, key=SOONEST_FIRST.index) == "nightly"]
         if late := [path for path in late if matches(path, backend.expected_for)]:
-            warnings.append(f"{backend.title} tests {listing(late, 2)} only nightly.")
+            warnings.append(
+                only_nightly([backend.title], listing(late, 2), [how for path in late for how in links[path]])
+            )
     return warnings
 
 

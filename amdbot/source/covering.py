@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, partial
 
-from amdbot.config import Profile, matches
+from amdbot.config import Profile, knowledge, matches
 from amdbot.model import CoveringTest, Edit, Registration
 from amdbot.prose import code
 from amdbot.source.cases.markers import cases_in, may_hold_cases, whole_file
@@ -14,7 +14,7 @@ from amdbot.source.named.finder import Link, links_by_name
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, TOML, YAML, C, language_of
 from amdbot.source.parse.registry import registrations_in
-from amdbot.source.reach.codebase import Codebase
+from amdbot.source.reach.codebase import Codebase, folders_above
 from amdbot.source.reach.links import direct_imports, exported_names, links_of, stem_of
 from amdbot.source.reach.roles import is_named_as_test, is_test, is_test_support
 from amdbot.source.reach.routes import is_distinctive
@@ -23,6 +23,7 @@ CLOSEST = 3
 MAX_FILES = 100
 
 _INCLUDE_HOPS = 3
+_NOT_THE_PRODUCTS = re.compile(knowledge("coverage")["names"]["not_the_products"])
 _BY_LINKS = (GO, JAVA, JAVASCRIPT, RUST)
 """The languages whose tests are found by the files that they take their names from."""
 
@@ -80,7 +81,12 @@ def closest_tests(
     for subject in subjects:
         words, stem, ranked = subject.search_words, stem_of(subject.path), []
         near = (t for t in tests if stem in tests[t] or not words.isdisjoint(hits.get(t, ())))
-        links = {t: link for t in near if (link := _closeness(t, subject, hits.get(t, []), codebase))}
+        project = _project_of(subject.path, codebase)
+        links = {
+            t: link
+            for t in near
+            if t.startswith(project) and (link := _closeness(t, subject, hits.get(t, []), codebase))
+        }
         for test, link in (by_name.get(subject.path) or linked.get(subject.path, {})).items():
             if test not in links or links[test].how != "imports" or link.how == "imports":
                 links[test] = link
@@ -125,6 +131,19 @@ def _linked_tests(subjects: list[_ChangedSource], codebase: Codebase) -> dict[st
     return found
 
 
+def _project_of(source: str, codebase: Codebase) -> str:
+    """For Go, Java, JavaScript or Rust, the outermost folder with a manifest, in which its tests lie."""
+    folders = folders_above(source) if language_of(source) in _BY_LINKS else ()
+    manifests = {runner.get("manifest") for runner in knowledge("runners")["runners"].values()}
+    tops = [
+        folder
+        for folder in folders
+        for name in filter(None, manifests)
+        if posixpath.join(folder, name) in codebase.tree.paths
+    ]
+    return posixpath.join(tops[-1], "") if tops else ""
+
+
 def _may_run(test: str, source: str, profile: Profile) -> bool:
     """Whether CI may run the test: it is in the registry, or in the same subproject as the source."""
     if profile.registry is None or matches(test, profile.registry.files):
@@ -146,8 +165,8 @@ def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Co
     imported = direct_imports(test, codebase)
     named = subject.names.intersection(hits)
     if named and language_of(subject.path) is not PYTHON:
-        # A helper of the test's own may have the name of a kernel's function.
-        named -= set(re.findall(r"\b(?:def |self\.)(\w+)", codebase.tree.read(test) or ""))
+        # A helper of the test's own, or a library's function, may have the name of a kernel's function.
+        named -= set(_NOT_THE_PRODUCTS.findall(codebase.tree.read(test) or ""))
     rare = sum(map(is_distinctive, named))
     uses_export = rare or not subject.exports.isdisjoint(hits)
     packages = [file for file in imported if uses_export and file.endswith("/__init__.py")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from amdbot.config import Profile
@@ -22,6 +23,7 @@ from amdbot.model import (
     Run,
     SourceFacts,
 )
+from amdbot.source.cases.close import close_cases
 from amdbot.source.cases.collection import collection_of, step_folders
 from amdbot.source.cases.dropped import dropped_tests
 from amdbot.source.covering import MAX_FILES, changed_tests, closest_tests, is_coverable
@@ -60,7 +62,7 @@ def examine(
     """Without trees, it uses only the patches. Portability is checked separately.
 
     `merges` holds, by job, the tree that it tested where that is not the head. With `every_test`, a
-    source file gets all of its covering tests and not only the closest.
+    source file gets all of its covering tests and not only the closest, without their cases.
     """
     cache = BlobCache(cache_folder)
     files = [FileChange(file, head, base) for file in change.files]
@@ -148,7 +150,7 @@ def _describe(
         covering += closest_tests(
             sources[:MAX_FILES], head, {file.path for file in files}, every_test=every_test
         )
-        covering = _with_collections(covering, head)
+        covering = covering if every_test else _with_cases(covering, files, head)
         if len(sources) > MAX_FILES:
             notes.append(
                 f"Tests were sought for only {MAX_FILES} of the {len(sources)} changed source files."
@@ -158,17 +160,22 @@ def _describe(
         edits=edits,
         covering_tests=covering,
         step_folders=step_folders(head) if head and any(test.collection for test in covering) else {},
-        dropped_tests=dropped_tests(changes, profile),
+        dropped_tests=dropped_tests(changes, profile, head),
         new_flags=new_flags(sources, head, base) if head and base else [],
         notes=notes,
     )
 
 
-def _with_collections(tests: list[CoveringTest], codebase: Codebase) -> list[CoveringTest]:
-    """A registry's runner names each file, so only the other tests need one."""
+def _with_cases(tests: list[CoveringTest], files: list[FileChange], codebase: Codebase) -> list[CoveringTest]:
+    """A registry's runner names each file, so only the other tests need a collection."""
     paths = list(dict.fromkeys(each.test for each in tests if not each.registrations))[: 3 * MAX_FILES]
     found = {path: collection_of(path, codebase) for path in paths}
-    return [each.model_copy(update={"collection": found.get(each.test)}) for each in tests]
+    changes = {file.path: file for file in files}
+    close = [close_cases(each.test, changes[each.covers], codebase) for each in tests[: 3 * MAX_FILES]]
+    return [
+        each.model_copy(update={"collection": found.get(each.test), "close": cases})
+        for each, cases in zip_longest(tests, close)
+    ]
 
 
 def _edits(files: list[FileChange], profile: Profile, codebase: Codebase | None) -> list[Edit]:

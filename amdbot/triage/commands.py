@@ -18,6 +18,7 @@ _FIELD = re.compile(r"\{(\w+)(?::(\w+))?\}")
 _SPECIAL_IN_REGEX = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _OPTION_LIKE = ("-", "@", "+")
 """pytest reads more arguments from `@file`, and cargo takes `+name` for a toolchain."""
+_AS_SCRIPT = re.compile(r"\bpython[\d.]* \{(?:file|path)\}")
 _OUTSIDE = re.compile(r"^[/~]|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)")
 
 
@@ -72,20 +73,24 @@ def commands_for(selections: Iterable[Selection], profile: Profile) -> list[str]
 def _apart(selection: Selection, runner: dict[str, Any], profile: Profile) -> list[tuple[str, str]]:
     """The fields in which selections must agree to share a command. A profile's command takes one."""
     fields = sorted(selection.fields.items())
-    if _own_template(selection.runner, profile):
+    if _own_template(selection, profile):
         return fields
     used = {name for name, _ in _FIELD.findall(str(runner["command"]))} - {runner.get("joins")}
     return [(name, value) for name, value in fields if name in used]
 
 
-def _own_template(runner: str, profile: Profile) -> str | None:
-    is_python = runner in ("pytest", "unittest")
-    return profile.commands.runners.get(runner) or (profile.commands.reproduce if is_python else None)
+def _own_template(selection: Selection, profile: Profile) -> str | None:
+    """The profile's command, unless it would run as a script a file that does not start its tests."""
+    is_python = selection.runner in ("pytest", "unittest")
+    own = profile.commands.runners.get(selection.runner) or (
+        profile.commands.reproduce if is_python else None
+    )
+    return None if "no_script" in selection.fields and _AS_SCRIPT.search(own or "") else own
 
 
 def _command(alike: list[Selection], profile: Profile) -> str | None:
     first = alike[0]
-    runner, own = knowledge("runners")["runners"][first.runner], _own_template(first.runner, profile)
+    runner, own = knowledge("runners")["runners"][first.runner], _own_template(first, profile)
     if own and "{file}" in own and "path" not in first.fields:
         return None
     try:

@@ -125,7 +125,7 @@ def test_registered_tests_have_their_hardware_and_what_starts_them(project):
         "test_off.py": {"NVIDIA": "disabled"},
     }
     shown = as_text(plan)
-    assert "AMD tests `python/sglang/srt/cache.py` only nightly." in shown
+    assert "AMD tests `python/sglang/srt/cache.py` only nightly, unless broader tests run" in shown
     assert "`extra-a` (needs the label `run-ci-extra`)" in shown
     assert "python3 test/registered/test_cache.py" in plan.commands
     assert shown.partition("Start in CI, after the push\n")[2].splitlines() == [
@@ -184,3 +184,16 @@ def test_a_large_change_fits_a_screen_and_a_files_name_stays_text(project):
     assert all(f"tests/test_{n}.py" in whole and f"pkg/m{n}.py" in whole for n in range(30))
     assert "\x1b" not in whole + "".join(plan.commands)
     assert all(f"tests/test_{n}.py" in plan.commands[0] for n in range(30))
+
+
+def test_a_file_that_does_not_start_its_tests_is_not_run_as_a_script(project):
+    case = "def test(): ...\n"
+    project.commit({"a/test_a.py": case, "a/test_b.py": f"{case}if __name__ == '__main__':\n    main()\n"})
+    plan = plan_tests(project.folder, changed=["a/test_a.py", "a/test_b.py"], profile="sglang")
+    assert plan.commands == ["python -m pytest a/test_a.py", "python3 a/test_b.py"]
+
+
+def test_a_disabled_registration_needs_no_suite(project):
+    project.commit({"test/registered/test_a.py": registered('npu_ci(1, suite="", disabled="slow")')})
+    plan = plan_tests(project.folder, changed=["test/registered/test_a.py"], profile="sglang")
+    assert plan.tests[0].when == {"Ascend NPU": "disabled"}

@@ -135,7 +135,15 @@ def test_neither_a_test_s_own_helper_nor_a_settings_file_s_name_is_a_link(projec
     files = {
         "test/registered/test_a.py": registered("def run_decode(): ..."),
         "test/registered/test_b.py": registered("module.run_decode()"),
+        "test/registered/test_c.py": registered("torch.distributed.run_decode()"),
         "test/registered/test_sizes.py": registered(""),
     }
     change = {"csrc/k.cuh": "void run_decode() {}\n", "sizes.toml": "a = 1\n"}
     assert covering(project, files, change) == [("test_b.py", "named", "cuda")]
+
+
+def test_a_python_test_covers_a_crate_by_name_only_from_within_its_project(project):
+    test = "def test():\n    SamplingParams()\n"
+    files = {"rust/Cargo.toml": "", "rust/tests/test_binding.py": test, "tests/test_params.py": test}
+    facts = project.facts(files, {"rust/src/params.rs": "pub struct SamplingParams {}\n"})
+    assert [each.test for each in facts.covering_tests] == ["rust/tests/test_binding.py"]

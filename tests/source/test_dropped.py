@@ -65,6 +65,55 @@ def test_a_skip_that_is_reworded_or_moves_with_its_test_is_not_new(project):
     assert dropped(project, {TEST: SKIP + DOUBLE + SKIP + HALF}, after) == []
 
 
+TABLE = "@pytest.mark.parametrize('n, want', [\n    (0, 0),\n    (2, 4),\n])\n"
+TABLE += "def test_all(n, want):\n    assert double(n) == want\n"
+TWO_CHECKS = "def test_double():\n    assert double(2) == 4\n    assert double(0) == 0\n"
+CLASS = "class TestPrice:\n    def test_double(self):\n        assert double(2) == 4\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "how"),
+    [
+        (DOUBLE, "def test_double():\n    pass\n", "weakened"),
+        (DOUBLE, "def test_double():\n    # assert double(2) == 4\n    double(2)\n", "weakened"),
+        (DOUBLE, DOUBLE.replace("    ", "    return\n    "), "weakened"),
+        (TWO_CHECKS, DOUBLE, "weakened"),
+        (TABLE, TABLE.replace("    (2, 4),\n", ""), "weakened"),
+        (CLASS, CLASS.replace("TestPrice", "Off"), "deleted"),
+        (DOUBLE, "@requires_gpu\n" + DOUBLE, "skipped"),
+        (DOUBLE, DOUBLE.replace("assert double(2) == 4", "check(double, 2, 4)"), None),
+        (DOUBLE, DOUBLE.replace("== 4", "== 6"), None),
+        (DOUBLE, DOUBLE.replace("    ", "    if old:\n        return\n    "), None),
+        (TWO_CHECKS, DOUBLE + "def test_zero():\n    assert double(0) == 0\n", None),
+        (TABLE, TABLE.replace("\n    (", "(").replace(",\n]", "]"), None),
+        (DOUBLE + "def test_zero():\n    assert double(0) == 0\n", TABLE, None),
+        (DOUBLE + "def test_zero():\n    assert double(0) == 0\n", TWO_CHECKS, None),
+        (CLASS, CLASS.replace("TestPrice", "Mixin") + "class Cases(Mixin, TestCase):\n    pass\n", None),
+        (
+            "class T(TestCase):\n    def testDouble(self):\n        self.assertEqual(double(2), 4)\n",
+            DOUBLE,
+            None,
+        ),
+    ],
+)
+def test_a_rewritten_test_is_dropped_only_if_it_checks_less(project, before, after, how):
+    found = dropped(project, CODE | {TEST: before}, BROKEN | {TEST: after})
+    assert [each.how for each in found] == ([how] if how else [])
+
+
+@pytest.mark.parametrize(
+    ("marker", "count"), [("@broken", 1), ("@pytest.mark.slow", 1), ("@pytest.mark.gpu", 0)]
+)
+def test_a_repository_s_own_markers_skip_too(project, marker, count):
+    before = {
+        "tests/marks.py": "broken = pytest.mark.skip\n",
+        "pyproject.toml": "[tool.pytest.ini_options]\naddopts = ['-m', 'not slow']\n",
+        TEST: f"from tests.marks import broken\n{DOUBLE}",
+    }
+    facts, _ = project.change_facts(before, {TEST: before[TEST].replace("def", f"{marker}\ndef")})
+    assert [each.names for each in facts.dropped_tests] == [["test_double"]] * count
+
+
 RUST = "fn a() {}\nmod tests {\n    #[test]\n    fn adds() {\n        a();\n    }\n}\n"
 GO = "package a\n\nfunc TestAdds(t *testing.T) {\n\ta()\n}\n"
 SCRIPT = "describe('sum', () => {\n  it('adds', () => {\n    a()\n  })\n})\n"

@@ -136,7 +136,7 @@ def test_a_helper_takes_the_tests_of_the_model_that_imports_it_and_an_import_com
     }
     assert list(links(project, "pkg/models/parts.py", files, tests).items()) == [
         ("test_eye.py", ("imports", "")),
-        ("test_id.py", ("named", "names `Owl2-7B`, for `owl2.py`")),
+        ("test_id.py", ("named", "names `Owl2-7B` (through `owl2.py`)")),
     ]
 
 

@@ -130,4 +130,63 @@ def test_a_change_that_edits_a_module_and_deletes_its_test_is_not_left_at_nothin
     assert report.coverage_warnings == [
         "The change deletes `tests/test_price.py`. That tested `pkg/price.py`, which it edits."
     ]
-    assert (report.next_step.kind, report.next_step.text[:29]) == ("inspect", "Restore `tests/test_price.py`")
+    assert report.next_step.kind == "inspect"
+    assert (
+        report.next_step.text
+        == "The change deletes `tests/test_price.py`. Undo that, or say why it is right."
+    )
+
+
+def with_marker(marker):
+    text = f"from pkg.price import *\n{marker}\ndef test_a():\n    double(1)\n"
+    text += "def test_b(): ...\ndef test_c(): ...\n"
+    return PYTHON | {"tests/test_price.py": text}
+
+
+VERBOSE = "tests/test_price.py::test_b PASSED\n"
+SKIP_IF = with_marker("@pytest.mark.skipif(no_gpu, reason='')")
+IGNORED = RUST | {"tests/it.rs": "#[ignore]\n" + RUST["tests/it.rs"] + "#[test]\nfn b() {}\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "script", "output", "status"),
+    [
+        (with_marker(""), "pytest -q", "3 passed in 0.01s", "passed"),
+        (with_marker("@pytest.mark.skip"), "pytest -q", "2 passed, 1 skipped in 0.01s", "skipped"),
+        (with_marker(""), "pytest -q tests/test_price.py -k b", "1 passed, 2 deselected in 0.01s", "unknown"),
+        (with_marker(""), "pytest -v -k b", f"{VERBOSE}== 1 passed, 2 deselected in 0.01s ==", "unknown"),
+        (SKIP_IF, "pytest -q", "3 passed in 0.01s", "passed"),
+        (SKIP_IF, "pytest", "tests/test_price.py s..  [100%]\n== 2 passed, 1 skipped in 0.01s ==", "unknown"),
+        (SKIP_IF, "pytest -v", f"tests/test_price.py::test_a SKIPPED\n{VERBOSE}", "skipped"),
+        (SKIP_IF, "pytest -v", f"tests/test_price.py::test_a[1] PASSED\n{VERBOSE}", "passed"),
+        (
+            with_marker("@pytest.mark.slow") | {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"},
+            "pytest -q",
+            "2 passed, 1 deselected in 0.01s",
+            "unknown",
+        ),
+        (
+            PYTHON | {"tests/test_price.py": "import pkg.price\nclass Off:\n    def test_a(self): ...\n"},
+            "pytest -q",
+            "3 passed in 0.01s",
+            "unknown",
+        ),
+        (IGNORED, "cargo test", f"test b ... ok\ntest doubles ... ignored\n{CARGO_OK}", "skipped"),
+        (IGNORED, "cargo test -- --include-ignored", "test b ... ok\ntest doubles ... ok", "passed"),
+    ],
+)
+def test_a_file_has_passed_only_if_a_case_that_names_the_change_ran(tmp_path, files, script, output, status):
+    assert [entry.status for entry in report_of(tmp_path, files, script, output).coverage] == [status]
+
+
+def test_a_new_test_that_is_skipped_has_not_run_though_its_file_has(tmp_path):
+    test = "tests/test_price.py"
+    more = {test: PYTHON[test] + "@pytest.mark.skip\ndef test_new(): ...\n"}
+    report = report_of(tmp_path, PYTHON, "pytest -v", VERBOSE, more)
+    assert {entry.path: entry.status for entry in report.coverage}[test] == "skipped"
+
+
+def test_a_failure_that_the_job_overlooks_is_told_of(tmp_path):
+    output = "FAILED tests/test_price.py::test_a - assert 6 == 4\n1 failed, 1 passed in 0.01s"
+    report = report_of(tmp_path, PYTHON, "pytest -q || true", output)
+    assert report.coverage_warnings == ["`tests/test_price.py` failed, yet `test` passed."]

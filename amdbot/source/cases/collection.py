@@ -12,7 +12,8 @@ from typing import Any
 
 from amdbot.config import knowledge, matches
 from amdbot.model import Collection
-from amdbot.source.cases.markers import Case, cases_in, whole_file
+from amdbot.source.cases.markers import Case, cases_in, is_collected, whole_file
+from amdbot.source.cases.own_markers import own_markers
 from amdbot.source.parse.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, C, language_of
 from amdbot.source.parse.safe_yaml import items, load_yaml, table
 from amdbot.source.reach.codebase import Codebase, folders_above
@@ -30,10 +31,12 @@ def collection_of(path: str, codebase: Codebase) -> Collection | None:
     language, text = language_of(path), codebase.tree.read(path)
     if language not in describe or not text:
         return None
-    found = cases_in(whole_file(path, text))
+    found = cases_in(whole_file(path, text), own_markers(path, codebase))
     marked = {marker.owner for marker in found.markers}
     cases = [case for case in found.cases if marked.isdisjoint(["", case.name, *case.groups])]
-    return describe[language](path, text, cases[:MAX_CASES], codebase)
+    collection = describe[language](path, text, cases[:MAX_CASES], codebase)
+    is_idle = found.cases and not any(is_collected(case, found, language, [text]) for case in found.cases)
+    return collection.model_copy(update={"hidden": True}) if is_idle else collection
 
 
 def step_folders(codebase: Codebase) -> dict[str, list[str]]:

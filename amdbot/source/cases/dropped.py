@@ -1,18 +1,22 @@
-"""The tests that a change deletes or skips. One that it moves or renames is not deleted."""
+"""The tests that a change deletes, weakens or skips. One that it moves, renames or merges is not deleted."""
 
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from amdbot.config import Profile, knowledge, matches
 from amdbot.model import DroppedTest, Edit
+from amdbot.source.cases.bodies import checks_nothing, lost_checks, words_in
+from amdbot.source.cases.close import changed_names
 from amdbot.source.cases.left_out import left_out_by_settings, lost_registrations
-from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, may_hold_cases
+from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, is_collected, may_hold_cases
+from amdbot.source.cases.own_markers import own_markers
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.parse.languages import GO, PYTHON
+from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.links import stem_of
 from amdbot.source.reach.roles import is_named_as_test, is_test, is_test_support
 
@@ -20,6 +24,8 @@ MAX_FILES = 500
 MAX_COMPARISONS = 200_000
 ALIKE = 0.6
 """The share of their words that a test and its renamed self have in common."""
+TAKEN_IN = 0.75
+"""The share of a test's words that another has, once the two are merged or parametrised."""
 
 _IMPORTS = re.compile(knowledge("coverage")["dropped"]["imports"])
 _WORD = re.compile(r"\w+")
@@ -44,16 +50,40 @@ class _File:
     def gained(self) -> list[Case]:
         return self.only_in(self.new, self.old)
 
+    @cached_property
+    def kept(self) -> dict[Case, Case]:
+        """By the new version of a case, the old one."""
+        old = {(case.groups, case.name): case for case in self.old.cases}
+        new = {(case.groups, case.name): case for case in self.new.cases}
+        return {new[key]: case for key, case in old.items() if key in new}
 
-def dropped_tests(changes: list[tuple[FileChange, Edit]], profile: Profile) -> list[DroppedTest]:
+    @cached_property
+    def _grown(self) -> list[tuple[set[str], set[str]]]:
+        """The words of each new or edited case, with those that it had before."""
+        edited = [(words_in(new), words_in(old)) for new, old in self.kept.items() if new.body != old.body]
+        return edited + [(words_in(case), set()) for case in self.gained if case.inputs]
+
+    def takes_in(self, lost: Case) -> bool:
+        """A new parametrised case, or an edited one, has come to hold most of the lost one's words."""
+        words = words_in(lost)
+        return any(
+            len(words & now) >= TAKEN_IN * len(words) and words & now - was for now, was in self._grown
+        )
+
+
+def dropped_tests(
+    changes: list[tuple[FileChange, Edit]], profile: Profile, head: Codebase | None = None
+) -> list[DroppedTest]:
     changes = [(change, edit) for change, edit in changes if edit.role != "docs"][:MAX_FILES]
-    files = [_file(change, profile) for change, _ in changes if _may_have_cases(change, profile)]
+    files = [_file(change, profile, head) for change, _ in changes if _may_have_cases(change, profile)]
     sources = _Sources([c for c, e in changes if e.role == "code" and c.language and not e.comment_only])
     moves = _moves(files)
+    gone = set(_lines_of(file.old for file in files) - _lines_of(file.new for file in files))
     found: list[DroppedTest] = []
     for file in files:
         found += _deleted(file, files, moves, sources, profile)
         found += _skipped(file, moves, sources)
+        found += _weakened(file, moves, gone, sources) if _holds_tests(file.change.path, profile) else []
     for before, after in _versions(files):
         covers = sources.tested_by(before, [])
         found += [
@@ -61,6 +91,11 @@ def dropped_tests(changes: list[tuple[FileChange, Edit]], profile: Profile) -> l
         ]
     found = [each for each in found if not _is_never_run(each.path, profile)]
     return found + left_out_by_settings([change for change, _ in changes])
+
+
+def _lines_of(versions: Iterable[Cases]) -> Counter[str]:
+    parts = (part for each in versions for part in (*each.shared.values(), *(c.body for c in each.cases)))
+    return Counter(line for part in parts for line in part)
 
 
 def _is_never_run(path: str, profile: Profile) -> bool:
@@ -78,9 +113,12 @@ def _holds_tests(path: str, profile: Profile) -> bool:
     return may_hold_cases(path) or is_named_as_test(path, profile)
 
 
-def _file(change: FileChange, profile: Profile) -> _File:
+def _file(change: FileChange, profile: Profile, head: Codebase | None) -> _File:
     is_retired = _holds_tests(change.old_path, profile) and not _holds_tests(change.path, profile)
-    return _File(change, cases_in(change.old), Cases() if is_retired else cases_in(change.new))
+    markers = own_markers(change.path, head)
+    return _File(
+        change, cases_in(change.old, markers), Cases() if is_retired else cases_in(change.new, markers)
+    )
 
 
 def _versions(files: list[_File]) -> Iterator[tuple[FileChange, FileChange]]:
@@ -96,17 +134,18 @@ def _versions(files: list[_File]) -> Iterator[tuple[FileChange, FileChange]]:
 def _moves(files: list[_File]) -> dict[Case, tuple[_File, Case]]:
     """By gained case, the lost one that it is: of the same name, or else of much the same body."""
     lost = {case: file for file in files for case in file.lost}
-    gained = {case: file for file in files for case in file.gained}
-    words = {case: set(_WORD.findall(" ".join(case.body))) for case in [*lost, *gained]}
+    gained = {case: file for file in files for case in file.gained if _may_run(case, file, files)}
+    words = {case: words_in(case) for case in [*lost, *gained]}
+    names = {case: case.name.lower().replace("_", "") for case in words}
     by_name = defaultdict(list)
     for case in gained:
-        by_name[case.name].append(case)
+        by_name[names[case]].append(case)
     compare_all = len(lost) * len(gained) <= MAX_COMPARISONS
     pairs = []
     for old, file in lost.items():
-        for new in gained if compare_all else by_name[old.name]:
+        for new in gained if compare_all else by_name[names[old]]:
             share = len(words[old] & words[new]) / (len(words[old] | words[new]) or 1)
-            bonus = (old.name == new.name) * (ALIKE if gained[new] is file else ALIKE / 2)
+            bonus = (names[old] == names[new]) * (ALIKE if gained[new] is file else ALIKE / 2)
             if share + bonus >= ALIKE or (old.name == new.name and not words[old]):
                 pairs.append((share + bonus, old, new))
     moves: dict[Case, tuple[_File, Case]] = {}
@@ -115,6 +154,12 @@ def _moves(files: list[_File]) -> dict[Case, tuple[_File, Case]]:
         if old in lost and (new not in moves or old.name == new.name):
             moves[new if new not in moves else Case(new.name, (), 0)] = lost.pop(old), old
     return moves
+
+
+def _may_run(case: Case, file: _File, files: list[_File]) -> bool:
+    """A class in a helper is there to be inherited."""
+    codes = [each.change.new.all_code for each in files]
+    return not may_hold_cases(file.change.path) or is_collected(case, file.new, file.change.language, codes)
 
 
 def _deleted(
@@ -130,6 +175,8 @@ def _deleted(
     moved = {old for _, old in moves.values()}
     idle = {marker.owner for marker in file.old.markers if marker.kind == "skipped" and marker.owner}
     lost = [case for case in file.lost if case not in moved and idle.isdisjoint([case.name, *case.groups])]
+    heirs = [each for each in files if each is file or each.change.file.status == "added"]
+    lost = [case for case in lost if not any(heir.takes_in(case) for heir in heirs)]
     is_gone = change.file.status == "removed" or not _holds_tests(change.path, profile)
     if is_gone and not file.old.cases:
         # No patch shows its cases, or it is a script.
@@ -147,7 +194,7 @@ def _deleted(
     for case in lost:
         around = file.old.shared.get(case.groups, []) if case.groups or is_gone else []
         by_fate[sources.took_with_it(change, [case.name, *case.body, *around])].append(case)
-    fresh = [case for case in file.gained if case not in moves]
+    fresh = [case for case in file.gained if case not in moves and _may_run(case, file, files)]
     for with_code, cases in by_fate.items():
         yield DroppedTest(
             path=path,
@@ -157,6 +204,22 @@ def _deleted(
             replaced=len(fresh) >= len(cases) and sources.edited_in(cases) <= sources.edited_in(fresh),
             covers=sources.tested_by(change, cases),
         )
+
+
+def _weakened(
+    file: _File, moves: dict[Case, tuple[_File, Case]], gone: set[str], sources: "_Sources"
+) -> Iterator[DroppedTest]:
+    """Cases that lose all of their checks, or some while the change edits a definition that they name."""
+    versions = file.kept | {new: moves[new][1] for new in file.gained if new in moves}
+    cases = [
+        old
+        for new, old in versions.items()
+        if (lines := lost_checks(old, new, gone)) and not sources.took_with_it(file.change, lines)
+        if sources.edited_in([old]) or (checks_nothing(new) and not checks_nothing(old))
+    ]
+    if cases:
+        names, covers = [case.name for case in cases], sources.tested_by(file.change, cases)
+        yield DroppedTest(path=file.change.path, how="weakened", names=names, covers=covers)
 
 
 def _skipped(
@@ -213,7 +276,7 @@ class _Sources:
         """The definitions that no changed file has any more, also as options."""
         left = {word for change in self._changes for word in _WORD.findall(change.new.all_code)}
         tests = {case.name for change in self._changes for case in cases_in(change.old).cases}
-        names = {name for change in self._changes for name in _changed_names(change)} - left - tests
+        names = {name for change in self._changes for name in changed_names(change)} - left - tests
         return names | {"--" + name.replace("_", "-") for name in names}
 
     def took_with_it(self, test: FileChange, lines: list[str]) -> bool:
@@ -225,7 +288,7 @@ class _Sources:
 
     def edited_in(self, cases: list[Case]) -> set[str]:
         """The changed definitions that they name."""
-        names = {name for change in self._changes for name in _changed_names(change)} - self._removed_names
+        names = {name for change in self._changes for name in changed_names(change)} - self._removed_names
         return names.intersection(_WORD.findall(" ".join(line for case in cases for line in case.body)))
 
     def tested_by(self, test: FileChange, cases: list[Case]) -> list[str]:
@@ -235,7 +298,7 @@ class _Sources:
         own = {case.name for case in cases}
         ranked = []
         for change in (change for change in self._changes if change.file.status in ("modified", "renamed")):
-            names = _changed_names(change) - own
+            names = changed_names(change) - own
             is_near = stem_of(change.path) in imported or change is test
             is_near |= change.language is GO and posixpath.dirname(change.path) == posixpath.dirname(
                 test.path
@@ -244,10 +307,6 @@ class _Sources:
             if any(signs) or (is_near and change is not test):
                 ranked.append((-sum(signs), change.path))
         return [path for _, path in sorted(ranked)]
-
-
-def _changed_names(change: FileChange) -> set[str]:
-    return {owner.name.rpartition(".")[2] for owner in change.definitions if "__" not in owner.name}
 
 
 def _is_named_for(test: FileChange, source: FileChange) -> bool:

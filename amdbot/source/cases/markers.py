@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from amdbot.config import knowledge
 from amdbot.source.parse.file_change import Version
-from amdbot.source.parse.languages import LANGUAGES, Language, language_of
+from amdbot.source.parse.languages import LANGUAGES, Language, language_of, word_pattern
 
 MarkerKind = Literal["focused", "skipped", "conditional"]
 
@@ -19,6 +19,7 @@ _DROPPED = knowledge("coverage")["dropped"]
 _KINDS: tuple[MarkerKind, ...] = ("focused", "skipped", "conditional")
 _ABOVE_ITS_OWNER = ("@", "#[")
 _CLOSERS = (")", "]", "}")
+_INPUTS, _RETURNS = re.compile(_DROPPED["inputs"]), re.compile(_DROPPED["returns"])
 _LONGEST_LINE = 400
 
 
@@ -28,7 +29,13 @@ class Case:
     groups: tuple[str, ...]
     """The classes, modules or suites around it, outermost first."""
     line: int
+    head: str = ""
+    """Its first line, which may hold all of it."""
     body: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    """The lines of the body that are its table of parameters."""
+    returns_early: bool = False
+    """It has a `return` under no condition."""
 
 
 class Marker(NamedTuple):
@@ -73,12 +80,21 @@ def whole_file(path: str, text: str) -> Version:
     return Version(path, language_of(path), text, [])
 
 
-def cases_in(version: Version) -> Cases:
+def cases_in(version: Version, own_markers: re.Pattern[str] | None = None) -> Cases:
+    """`own_markers` finds further lines that skip a test under a condition."""
     found = Cases()
     if version.language and _syntax(version.language):
         for lines in nested_lines(version, version.code):
-            _read(lines, version.language, found)
+            _read(lines, version.language, own_markers, found)
     return found
+
+
+def is_collected(case: Case, found: Cases, language: Language | None, codes: list[str]) -> bool:
+    """False in a class that the runner passes over, unless `codes` name it again, as an heir does."""
+    pattern = _syntax(language).get("uncollected")
+    if not (pattern and case.groups and any(map(pattern.match, found.shared.get(case.groups[:1], [])))):
+        return True
+    return sum(len(word_pattern(case.groups[0]).findall(code)) for code in codes) > 1
 
 
 def nested_lines(version: Version, texts: dict[int, str]) -> Iterator[list[Line]]:
@@ -98,7 +114,7 @@ def nested_lines(version: Version, texts: dict[int, str]) -> Iterator[list[Line]
         yield lines
 
 
-def _read(lines: list[Line], language: Language, found: Cases) -> None:
+def _read(lines: list[Line], language: Language, own_markers: re.Pattern[str] | None, found: Cases) -> None:
     heads, groups, decorated = _heads(lines, _syntax(language))
     for line in lines:
         chain = [decorated.get(each, each) for each in (*line.parents, line)]
@@ -106,7 +122,11 @@ def _read(lines: list[Line], language: Language, found: Cases) -> None:
         around = tuple(groups[each] for each in chain if each in groups)
         if line not in heads:
             (case.body if case else found.shared.setdefault(around, [])).append(line.text)
-        if line.number and (kind := _kind(line, language)):
+        if case and any(_INPUTS.search(each.text) for each in (*line.parents, line)):
+            case.inputs.append(line.text)
+        if case and _RETURNS.fullmatch(line.text) and line.parents and line.parents[-1] in heads:
+            case.returns_early = True
+        if line.number and (kind := _kind(line, language, own_markers)):
             helpers = (each.number for each in chain if re.match(_DROPPED["helper"], each.text))
             owner = case.name if case else "".join(around[-1:])
             found.markers.append(
@@ -134,7 +154,7 @@ def _heads(
             is_marked = "marked" not in syntax or not line.number or syntax["marked"].search(marks)
             if case and is_marked and not any(parent in heads for parent in line.parents):
                 around = tuple(groups[parent] for parent in line.parents if parent in groups)
-                heads[line] = Case(case["name"], around, line.number)
+                heads[line] = Case(case["name"], around, line.number, line.text)
             elif group:
                 groups[line] = group["name"]
             decorated |= dict.fromkeys(waiting, line)
@@ -146,10 +166,10 @@ def _heads(
     return heads, groups, decorated
 
 
-def _kind(line: Line, language: Language) -> MarkerKind | None:
+def _kind(line: Line, language: Language, own_markers: re.Pattern[str] | None) -> MarkerKind | None:
     syntax = _syntax(language)
     if not any(kind in syntax and syntax[kind].search(line.text) for kind in _KINDS):
-        return None
+        return "conditional" if own_markers and own_markers.search(language.skeleton(line.text)) else None
     bare = language.skeleton(line.text)
     kind = next((kind for kind in _KINDS if kind in syntax and syntax[kind].search(bare)), None)
     at_times = "marks=" in bare or any(re.match(_DROPPED["condition"], e.text) for e in (*line.parents, line))

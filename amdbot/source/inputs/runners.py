@@ -18,6 +18,8 @@ def selection_of_file(path: str, codebase: Codebase) -> Selection | None:
         if folders and (fits := re.fullmatch(runner["files"], f"./{_below(folders[0], path)}")):
             start = folders[-1] if runner.get("outermost") else folders[0]
             fields = {"path": _below(start, path), "module": _below(start, folders[0]), **fits.groupdict()}
+            if "no_script" in runner and re.match(runner["no_script"], codebase.tree.read(path) or ""):
+                fields["no_script"] = "yes"
             known = {key: value for key, value in fields.items() if value}
             found.append((len(folders[0]), Selection(runner=name, folder=start, fields=known)))
     return max(found, key=lambda pair: pair[0])[1] if found else None

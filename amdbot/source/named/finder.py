@@ -85,7 +85,7 @@ def links_by_name(
     own = {module: _links(each, naming) for module, each in handles.items()}
     return own | {
         helper: {
-            test: link._replace(score=link.score - 1, via=f"{link.via}, for {code(_short(user))}")
+            test: link._replace(score=link.score - 1, via=f"{link.via} (through {code(_short(user))})")
             for user in users
             if handles[user].has_one_job
             for test, link in own[user].items()

@@ -50,6 +50,6 @@ def _arguments(lines: list[str], registry: Registry) -> dict[str, object] | None
 
 def _suite(arguments: dict[str, object], template: str) -> str | None:
     if isinstance(suite := arguments.get("suite"), str):
-        return suite
+        return suite or ("none" if arguments.get("disabled") else None)
     complete = all(arguments.get(name) for name in _FIELD.findall(template))
     return _FIELD.sub(lambda field: str(arguments[field[1]]), template) if complete else None

@@ -16,7 +16,9 @@ from amdbot.model import (
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.knowledge import PATHS
+from amdbot.triage.report.close_cases import for_close_cases
 from amdbot.triage.report.dropped import dropped_warnings
+from amdbot.triage.report.nightly import only_nightly
 from amdbot.triage.report.steps import step_coverage, step_warnings
 from amdbot.triage.report.unnamed import Sign, sign_of
 
@@ -113,8 +115,12 @@ def _sign(test: CoveringTest, job: Job, evidence: Evidence) -> Sign | None:
     if results:
         whole = [result for result in results if not result.test.case]
         result = min(whole or results, key=lambda result: _TELLING_FIRST.index(result.outcome))
-        return Sign(result.outcome, result.url, "on a retry" if result.retried else "")
-    return sign_of(test.test, found, reading, evidence.source.step_folders) if found else None
+        sign = Sign(result.outcome, result.url, "on a retry" if result.retried else "")
+    elif (unnamed := sign_of(test, reading, evidence.source.step_folders)) is None:
+        return None
+    else:
+        sign = unnamed
+    return for_close_cases(sign, test, results, reading)
 
 
 def _is_same_file(printed: str, path: str) -> bool:
@@ -181,11 +187,12 @@ def _nightly_only(coverage: list[Coverage], profile: Profile) -> str:
         ]
         titles.setdefault(tuple(dict.fromkeys(paths)), []).append(backend.title)
     is_alone = len({entry.path for entry in coverage}) == 1
-    return "".join(
-        f" {' and '.join(names)} {'test' if names[1:] else 'tests'} "
-        f"{'this' if is_alone else listing([path.rpartition('/')[2] for path in paths], 2)} only nightly."
-        for paths, names in [pair for pair in titles.items() if pair[0]][:2]
-    )
+    text = ""
+    for late, names in [pair for pair in titles.items() if pair[0]][:2]:
+        files = "this" if is_alone else listing([path.rpartition("/")[2] for path in late], 2)
+        links = [entry.how for entry in coverage if entry.path in late and entry.hardware in names]
+        text += f" {only_nightly(names, files, links)}"
+    return text
 
 
 def _what_ran(coverage: list[Coverage], source: SourceFacts) -> str | None:
@@ -245,7 +252,21 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     ]
     if idle:
         warnings.append(f"{listing(idle)} passed without running a test.")
-    return warnings + flag_warnings(source)
+    return warnings + _overlooked_failures(evidence) + flag_warnings(source)
+
+
+def _overlooked_failures(evidence: Evidence) -> list[str]:
+    """The change's tests that failed in a green job, as under `|| true` or `continue-on-error`."""
+    green = [job for run in evidence.snapshot.runs for job in run.jobs if job.state == "passed"]
+    failed = {
+        test.test: job.name
+        for test in evidence.source.covering_tests
+        for job in green
+        if (sign := _sign(test, job, evidence)) and sign.outcome == "failed"
+    }
+    return [
+        f"{listing(list(failed), 2)} failed, yet {listing(list(dict.fromkeys(failed.values())), 2)} passed."
+    ] * bool(failed)
 
 
 def flag_warnings(source: SourceFacts) -> list[str]:

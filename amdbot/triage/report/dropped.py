@@ -8,6 +8,7 @@ MOST_WARNINGS = 3
 
 _VERBS = {
     "deleted": "deletes {tests}",
+    "weakened": "removes checks from {tests}",
     "skipped": "skips {tests}",
     "focused": "runs only {tests}, and so skips the rest",
     "disabled": "disables {tests}",
@@ -32,7 +33,7 @@ def dropped_warnings(source: SourceFacts, profile: Profile) -> list[str]:
 
 
 def unguarded(source: SourceFacts) -> list[DroppedTest]:
-    """Those that tested code which the change edits, or may have, and that nothing takes the place of."""
+    """The dropped tests that nothing replaces, in a change that also edits code."""
     edits_code = any(edit.role == "code" and not edit.comment_only for edit in source.edits)
     dropped = (each for each in source.dropped_tests if not (each.with_code or each.replaced))
     return sorted((each for each in dropped if each.covers or edits_code), key=_lightness)
@@ -40,13 +41,17 @@ def unguarded(source: SourceFacts) -> list[DroppedTest]:
 
 def confirm_dropped(source: SourceFacts) -> NextStep | None:
     for each in unguarded(source):
-        text = f"Restore {_tests(each)}, or say why it may go: a pass without it shows less."
+        text = f"The change {_deed(each)}. Undo that, or say why it is right."
         return NextStep(kind="inspect", text=text)
     return None
 
 
 def _lightness(dropped: DroppedTest) -> tuple[bool, ...]:
     return dropped.replaced, not dropped.covers, dropped.conditional
+
+
+def _deed(dropped: DroppedTest) -> str:
+    return _VERBS[dropped.how].format(tests=_tests(dropped))
 
 
 def _tests(dropped: DroppedTest) -> str:
@@ -57,7 +62,7 @@ def _tests(dropped: DroppedTest) -> str:
 
 
 def _sentence(dropped: DroppedTest, profile: Profile) -> str:
-    text = "The change " + _VERBS[dropped.how].format(tests=_tests(dropped))
+    text = f"The change {_deed(dropped)}"
     titles = {backend.name: backend.title for backend in profile.backends}
     if dropped.hardware:
         text += " on " + ", ".join(titles.get(name) or code(name) for name in dropped.hardware)

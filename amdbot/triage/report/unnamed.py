@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from amdbot.config import knowledge, matches
-from amdbot.model import Collection, LogReading, Outcome
+from amdbot.model import Collection, CoveringTest, LogReading, Outcome
 from amdbot.model.tally import Tally
 from amdbot.prose import count
 
@@ -27,19 +27,21 @@ class _Selection:
     options: list[str] = field(default_factory=list)
 
 
-def sign_of(path: str, found: Collection, reading: LogReading, folders: dict[str, list[str]]) -> Sign | None:
+def sign_of(test: CoveringTest, reading: LogReading, folders: dict[str, list[str]]) -> Sign | None:
     """`folders` holds the steps' working directories."""
+    if (found := test.collection) is None:
+        return None
     runner = knowledge("coverage")["runners"][found.runner]
     tallies = [
         tally for tally in reading.tallies if tally.runner == found.runner and tally.unit == found.unit
     ]
-    suffix = posixpath.splitext(path)[1]
+    suffix = posixpath.splitext(test.test)[1]
     if len(tallies) == 1 and any(
         r.outcome == "passed" and r.test.file.endswith(suffix) for r in reading.tests
     ):
         return None  # That run names its files, and not this one.
     signs = [
-        sign for tally in _merged(tallies, runner) if (sign := _by_tally(path, found, tally, runner, folders))
+        sign for tally in _merged(tallies, runner) if (sign := _by_tally(test, found, tally, runner, folders))
     ]
     named = _by_cases(found, reading) if runner.get("names_cases") else None
     # Two packages may have tests of one name, so only a unit's own line shows that it passed.
@@ -80,7 +82,7 @@ def _merged(tallies: list[Tally], runner: dict[str, Any]) -> list[Tally]:
 
 
 def _by_tally(
-    path: str, found: Collection, tally: Tally, runner: dict[str, Any], folders: dict[str, list[str]]
+    test: CoveringTest, found: Collection, tally: Tally, runner: dict[str, Any], folders: dict[str, list[str]]
 ) -> Sign | None:
     if tally.arguments is None or found.hidden or tally.passed == 0:
         return None
@@ -90,7 +92,7 @@ def _by_tally(
     if found.unit:
         return Sign("passed", tally.url, "by its package's line" if tally.passed is None else "")
     folder = _folder(tally, folders)
-    if folder is None or not _selects(path, found, selection, folder, runner):
+    if folder is None or not _selects(test.test, found, selection, folder, runner):
         return None
     left_out = tally.skipped + tally.deselected
     if (tally.passed or 0) + left_out < len(found.cases):
@@ -98,11 +100,13 @@ def _by_tally(
     is_uncounted = selection.filters and any(re.fullmatch(runner["uncounted"], o) for o in selection.options)
     # A test with no mark is selected by `not slow`.
     spares_plain_tests = all(re.fullmatch(r"-m not \w+(?: and not \w+)*", each) for each in selection.filters)
+    # One of these must have run.
+    wanted = min(len(found.cases), len(test.close.plain)) if test.close else len(found.cases)
     if (
         (not left_out and not is_uncounted)
-        or (found.cases and not found.may_skip and spares_plain_tests)
-        or (len(found.cases) > left_out > 0 and not is_uncounted)
-        or selection.given == [posixpath.relpath(path, folder or ".")]
+        or (wanted and not found.may_skip and spares_plain_tests)
+        or (wanted > left_out > 0 and not is_uncounted)
+        or (not test.close and selection.given == [posixpath.relpath(test.test, folder or ".")])
     ):
         return Sign("passed", tally.url, f"by its command and a count of {tally.passed} passed")
     what = count(left_out, "test") if left_out and not is_uncounted else "some tests"
