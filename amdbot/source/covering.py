@@ -90,9 +90,10 @@ def closest_tests(
         for test, link in (by_name.get(subject.path) or linked.get(subject.path, {})).items():
             if test not in links or links[test].how != "imports" or link.how == "imports":
                 links[test] = link
+        owners = [each.name for each in codebase.profile.backends if matches(subject.path, each.paths)]
         for test, link in links.items():
             known = registrations(test)
-            entries = [entry for entry in known or () if entry.hardware not in link.not_on]
+            entries = [entry for entry in known or () if _leads_there(link, entry.hardware, owners)]
             if entries or known == []:
                 option = CoveringTest(
                     test=test, covers=subject.path, how=link.how, via=link.via, registrations=entries
@@ -101,6 +102,11 @@ def closest_tests(
         options = [option for _, _, option in sorted(ranked)]
         found += options if every_test else _choose(options)
     return found
+
+
+def _leads_there(link: Link, hardware: str, owners: list[str]) -> bool:
+    """Only an import gets to a file of other hardware. `owners` are the backends whose own file it is."""
+    return hardware not in link.not_on and (link.how == "imports" or not owners or hardware in owners)
 
 
 def _linked_tests(subjects: list[_ChangedSource], codebase: Codebase) -> dict[str, dict[str, Link]]:

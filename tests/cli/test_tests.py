@@ -74,6 +74,8 @@ def test_named_files_need_no_change_and_must_exist(project):
         ({CI: workflow("pull_request", "pip install pytest && echo pytest")}, "none_found"),
         ({CI: workflow("pull_request", "pytest --cov pkg -n ${{ env.N }}")}, "pr"),
         ({CI: workflow("pull_request", "pytest --ignore tests/test_cache.py")}, "none_found"),
+        ({CI: workflow("pull_request", "pytest sub-project/test_gone.py")}, "none_found"),
+        ({CI: workflow("pull_request", "pytest test_gone.py")}, "none_found"),
         ({CI: workflow("pull_request", "cd pkg && pytest")}, "none_found"),
         ({CI: workflow("pull_request", "pytest ${{ matrix.folder }}")}, "none_found"),
         ({CI: workflow("pull_request", "make test"), "Makefile": "test:\n\t@pytest tests\n"}, "pr"),

@@ -147,3 +147,11 @@ def test_a_python_test_covers_a_crate_by_name_only_from_within_its_project(proje
     files = {"rust/Cargo.toml": "", "rust/tests/test_binding.py": test, "tests/test_params.py": test}
     facts = project.facts(files, {"rust/src/params.rs": "pub struct SamplingParams {}\n"})
     assert [each.test for each in facts.covering_tests] == ["rust/tests/test_binding.py"]
+
+
+def test_a_name_leads_to_a_backend_s_own_file_only_on_that_hardware(project):
+    files = {
+        f"test/registered/test_{each}.py": registered("group.all_gather()", each) for each in ("amd", "cpu")
+    }
+    change = {"sgl-kernel/csrc/cpu/shm.cpp": "void all_gather() {}\n"}
+    assert covering(project, files, change) == [("test_cpu.py", "named", "cpu")]

@@ -60,6 +60,13 @@ def test_a_new_test_takes_a_deleted_one_s_place_only_if_it_names_the_edit(projec
     assert (found.names, found.replaced) == (["test_double"], replaced)
 
 
+@pytest.mark.parametrize(("name", "count"), [("test_it", 1), ("test_half_of_an_odd_number", 0)])
+def test_a_rewritten_test_in_another_file_is_the_same_only_by_a_long_name(project, name, count):
+    before = {TEST: HALF.replace("test_half", name) + DOUBLE}
+    after = {TEST: DOUBLE, "tests/test_odd.py": f"def {name}(case):\n    check(case)\n"}
+    assert len(dropped(project, before, after)) == count
+
+
 def test_a_skip_that_is_reworded_or_moves_with_its_test_is_not_new(project):
     after = {TEST: SKIP.replace("later", "never") + HALF, "tests/test_other.py": SKIP + DOUBLE}
     assert dropped(project, {TEST: SKIP + DOUBLE + SKIP + HALF}, after) == []

@@ -145,6 +145,13 @@ def with_marker(marker):
 
 VERBOSE = "tests/test_price.py::test_b PASSED\n"
 SKIP_IF = with_marker("@pytest.mark.skipif(no_gpu, reason='')")
+DOTS = "tests/test_price.py .  [100%]\n"
+JEST_OK = "PASS src/price.test.ts\n"
+ONLY = SCRIPT | {"src/price.test.ts": SCRIPT["src/price.test.ts"] + "it.only('other', () => {})\n"}
+SHORT = GO | {
+    "price/price_test.go": GO["price/price_test.go"].replace("{\n", "{\n\tif short {\n\t\tt.Skip()\n\t}\n")
+    + "func TestOther(t *testing.T) {}\n"
+}
 IGNORED = RUST | {"tests/it.rs": "#[ignore]\n" + RUST["tests/it.rs"] + "#[test]\nfn b() {}\n"}
 
 
@@ -155,6 +162,10 @@ IGNORED = RUST | {"tests/it.rs": "#[ignore]\n" + RUST["tests/it.rs"] + "#[test]\
         (with_marker("@pytest.mark.skip"), "pytest -q", "2 passed, 1 skipped in 0.01s", "skipped"),
         (with_marker(""), "pytest -q tests/test_price.py -k b", "1 passed, 2 deselected in 0.01s", "unknown"),
         (with_marker(""), "pytest -v -k b", f"{VERBOSE}== 1 passed, 2 deselected in 0.01s ==", "unknown"),
+        (with_marker(""), "pytest -k b", f"{DOTS}== 1 passed, 2 deselected in 0.01s ==", "unknown"),
+        (SCRIPT, "npx jest -t other", f"{JEST_OK}Tests:       1 skipped, 1 passed, 2 total", "unknown"),
+        (ONLY, "npx jest", f"{JEST_OK}Tests:       1 skipped, 1 passed, 2 total", "skipped"),
+        (SHORT, "go test -short ./...", GO_OK, "unknown"),
         (SKIP_IF, "pytest -q", "3 passed in 0.01s", "passed"),
         (SKIP_IF, "pytest", "tests/test_price.py s..  [100%]\n== 2 passed, 1 skipped in 0.01s ==", "unknown"),
         (SKIP_IF, "pytest -v", f"tests/test_price.py::test_a SKIPPED\n{VERBOSE}", "skipped"),

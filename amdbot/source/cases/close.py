@@ -45,4 +45,6 @@ def _edited(old: Cases, new: Cases) -> list[Case]:
 def _kind(case: Case, found: Cases) -> str:
     above = ["", *case.groups]
     kinds = {m.kind for m in found.markers if m.case is case or (m.owner in above and not m.helper)}
+    if "focused" not in kinds and any(marker.kind == "focused" for marker in found.markers):
+        return "skipped"
     return next((kind for kind in ("skipped", "conditional") if kind in kinds), "plain")

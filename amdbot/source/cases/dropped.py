@@ -14,6 +14,7 @@ from amdbot.source.cases.close import changed_names
 from amdbot.source.cases.left_out import left_out_by_settings, lost_registrations
 from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, is_collected, may_hold_cases
 from amdbot.source.cases.own_markers import own_markers
+from amdbot.source.named.spelling import words_of
 from amdbot.source.parse.file_change import FileChange
 from amdbot.source.parse.languages import GO, PYTHON
 from amdbot.source.reach.codebase import Codebase
@@ -24,6 +25,8 @@ MAX_FILES = 500
 MAX_COMPARISONS = 200_000
 ALIKE = 0.6
 """The share of their words that a test and its renamed self have in common."""
+TELLING_NAME = 5
+"""A name of so many words is the same test's in any file."""
 TAKEN_IN = 0.75
 """The share of a test's words that another has, once the two are merged or parametrised."""
 
@@ -145,7 +148,9 @@ def _moves(files: list[_File]) -> dict[Case, tuple[_File, Case]]:
     for old, file in lost.items():
         for new in gained if compare_all else by_name[names[old]]:
             share = len(words[old] & words[new]) / (len(words[old] | words[new]) or 1)
-            bonus = (names[old] == names[new]) * (ALIKE if gained[new] is file else ALIKE / 2)
+            # In another file, a short name may be another test's.
+            is_telling = gained[new] is file or len(words_of(old.name)) >= TELLING_NAME
+            bonus = (names[old] == names[new]) * (ALIKE if is_telling else ALIKE / 2)
             if share + bonus >= ALIKE or (old.name == new.name and not words[old]):
                 pairs.append((share + bonus, old, new))
     moves: dict[Case, tuple[_File, Case]] = {}

@@ -26,6 +26,7 @@ _EXPRESSION = re.compile(r"\$\{\{.{0,300}?\}\}")
 _CD = re.compile(r"""^\W*(?:cd|pushd) +["']?([^\s"']+)""")
 _WORKDIR = re.compile(r"\s(?:-w|--workdir|-C|--test-dir|--prefix)[ =]([^\s\"']+)")
 _WORKSPACE = re.compile(r"\$\{\{ *github\.workspace *\}\}|\$\{?GITHUB_WORKSPACE\}?")
+_PATH_LIKE = re.compile(r"^\$|/|\.(?:py|[cm]?[jt]sx?)(?:::|$)")
 _ARGUMENT = re.compile(
     r"""(--[\w-]+=|(?:--(?:ignore|cov[\w-]*|config|rootdir|features|target)|-[nkmjpc]) +)?["']?([^\s"']+)"""
 )
@@ -124,7 +125,7 @@ class RunningJobs:
                 words = _ARGUMENT.findall(re.split(r" \d?[|>]", line[start.end() :])[0])
                 paths = [(option, self._path(word.partition("::")[0], folder)) for option, word in words]
                 given = [path for option, path in paths if not option and self._exists(path)]
-                is_unclear = any(not option and re.match(r"\$|[\w.]+/", word) for option, word in words)
+                is_unclear = any(not option and _PATH_LIKE.search(word) for option, word in words)
                 ignored = [path for option, path in paths if "ignore" in option]
                 found += [_Command(given or [folder], ignored)] if given or not is_unclear else []
         return found

@@ -2,7 +2,9 @@
 
 import re
 
+from amdbot.config import knowledge
 from amdbot.model import CoveringTest, LogReading, TestResult
+from amdbot.model.tally import Tally
 from amdbot.prose import listing
 from amdbot.triage.report.unnamed import Sign
 
@@ -34,10 +36,21 @@ def for_close_cases(sign: Sign, test: CoveringTest, of_file: list[TestResult], r
     # A title may be a template, which the log shows filled in.
     if is_verbose and test.collection and all(name.isidentifier() for name in live):
         return Sign(None, sign.url, f"which names other tests of the file and not {listing(live, 2)}")
+    if sum(map(_left_out_by_name, reading.tallies)) >= len(live):
+        return Sign(None, sign.url, f"which selects tests by name and may leave out {listing(live, 2)}")
     counted = [tally.skipped + tally.deselected for tally in reading.tallies if tally.passed is not None]
     if test.close.plain or (counted and not any(counted)):
         return sign
-    return Sign(None if counted else "passed", sign.url, f"where a marker may skip {listing(live, 2)}")
+    # A registry's runner counts no skips, and most of its files have such markers for other hardware.
+    return Sign(
+        None if test.collection else "passed", sign.url, f"where a marker may skip {listing(live, 2)}"
+    )
+
+
+def _left_out_by_name(tally: Tally) -> int:
+    option = knowledge("coverage")["runners"][tally.runner].get("by_name")
+    is_given = option and any(re.match(option, word) for word in tally.arguments or ())
+    return tally.skipped + tally.deselected if is_given else 0
 
 
 def _outcomes(case: str, results: list[TestResult]) -> set[str]:
