@@ -1,7 +1,7 @@
 """Writes a run, its jobs and what their logs said."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ def record(db: Database, run: Run, readings: dict[Id, LogReading], platform: Cal
     number_runs(db, run.sha)
     pending = set()
     # The oldest attempt goes first, so that a copy finds its original.
-    for job in sorted(run.earlier_jobs + run.jobs, key=lambda job: job.attempt):
+    for job in sorted(_numbered(db, run_id, run.earlier_jobs + run.jobs), key=lambda job: job.attempt):
         if job.state == "skipped":
             continue
         platform_id = db.id_of("platforms", name=platform(job.name), workflow=run.workflow)
@@ -81,6 +81,19 @@ def _put_run(db: Database, run: Run, about: About) -> tuple[int, int, int]:
         row = dict(known) if stale else row
         row |= {key: known[key] for key in ("id", "run_kind", "at")} | {"pr": run.pr or known["pr"]}
     return db.put_one("runs", row), row["run_kind"], row["at"]
+
+
+def _numbered(db: Database, run_id: int, jobs: list[Job]) -> Iterator[Job]:
+    """A job that is listed in place of earlier ones of its name is their next attempt.
+
+    Buildkite's web site lists a retry alone, and does not say that it is one.
+    """
+    listed = {job.id for job in jobs}
+    recorded = db.rows("SELECT external_id, name, attempt FROM jobs WHERE run_id = ?", [run_id])
+    gone = [row for row in recorded if row["external_id"] not in listed]
+    for job in jobs:
+        taken = {row["attempt"] for row in gone if row["name"] == job.name}
+        yield job.model_copy(update={"attempt": max(taken) + 1}) if job.attempt in taken else job
 
 
 def _record_job(db: Database, keys: _Keys, job: Job, reading: LogReading | None) -> None:
