@@ -43,10 +43,16 @@ def test_good_news_after_a_verdict_does_not_undo_it(failure, later):
     assert failure("\n".join(lines)).headline.text == verdict
 
 
-def test_a_log_that_ends_in_a_repeated_waiting_line_has_stalled(failure):
+@pytest.mark.parametrize("written", [str, failed], ids=["alone", "with an exit code"])
+def test_a_log_that_ends_in_a_repeated_waiting_line_has_stalled(failure, written):
     leaked = ["tracker.py:224: UserWarning: 8 leaked semaphores", "  warnings.warn('leaked')"]
-    found = failure("\n".join([chatter(30), *WAITING, *leaked]))
+    found = failure(written("\n".join([chatter(30), *WAITING, *leaked])))
     assert (found.class_, found.summary, found.headline.text) == ("timeout", "Stalled", WAITING[-1])
+
+
+def test_a_step_that_waits_after_an_error_is_named_by_the_error(failure):
+    error = "ERROR: the shelf rejected the manifest"
+    assert failure(failed(chatter(30), error, *WAITING)).headline.text == error
 
 
 def test_a_job_that_ran_out_of_time_is_named_by_what_it_waited_for(failure):

@@ -40,7 +40,7 @@ def causes_in(region: Region) -> list[Finding]:
         return _with_cut_off(stop, found, outlived, region)
     if stop and stop.rule.class_ in DEATHS and outlived:
         return [_death(stop, region), *found]
-    if outlived and not region.has_failed and (stall := stall_in(region, region.last)):
+    if outlived and (stall := _stall(region, has_cause=bool(found or stop))):
         return [region.finding(stall), *found]
     if not (found or stop or region.has_failed or ends_in_failure(region)):
         return []
@@ -53,6 +53,15 @@ def causes_in(region: Region) -> list[Finding]:
 def is_cut_off(hit: Hit) -> bool:
     """Whether a time limit, a cancellation or a lost runner ended the run."""
     return hit.rule.rank == "ending" or hit.rule.class_ == "timeout"
+
+
+def _stall(region: Region, *, has_cause: bool) -> Hit | None:
+    """A step that ended with an exit code has stalled only if none of its lines tells of an error."""
+    if not region.has_failed:
+        return stall_in(region, region.last)
+    if has_cause or not (stall := stall_in(region, region.end - 1)):
+        return None
+    return None if any(wording_of(each.hit.text).is_error_like for each in ranked(region)[:1]) else stall
 
 
 def _final_symptom(errors: list[Hit], end: int) -> Hit | None:
