@@ -183,6 +183,7 @@ def _warnings(report: Report) -> list[list[str]]:
         report.failed_reads,
         [f"No verdict on {listing(report.unjudged)}."] * bool(report.unjudged),
         report.coverage_warnings,
+        report.since_last * (report.pr is None),
         [f"{code(f'{each.path}:{each.line}')}: {each.text} {each.fix}" for each in findings],
         [
             f"Smoke job {code(each.name)} failed: {each.text}"

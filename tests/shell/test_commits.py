@@ -1,8 +1,11 @@
 """Reports on a commit that has no PR."""
 
+import json
+
 import pytest
 
 from amdbot import api
+from amdbot.render.brief import brief_json
 from tests.cli.project import GREEN, HANG, RED, actions_log
 from tests.service.scenes import PATCH
 
@@ -38,6 +41,7 @@ def test_main_says_what_is_new_since_the_commit_before(repo, tmp_path):
         f"Red at {before}, with no result for this commit: `slow`.",
         f"Passing again since {before}: `gpu`.",
     ]
+    assert set(report.since_last) <= set(json.loads(brief_json(report))["warnings"])
     assert "dispatched run of `Experiment` failed" in report.notes[0]
     assert "PR" not in api.markdown(report) and api.replay(tmp_path / "saved") == report
 
