@@ -112,10 +112,11 @@ def _content(request, path):
 
 @route(r"GET ~/contents/\.github", "contents:read")
 def github_folder(request):
-    """The one folder that is listed, with the one file in it that is read."""
+    """The one folder that is listed, with the files in it that are read."""
     entries = [_entry(request.repo, ".github/workflows", "dir", 0)]
-    if (profile := _content(request, ".github/amdbot.toml")) is not None:
-        entries.append(_entry(request.repo, ".github/amdbot.toml", "file", len(profile)))
+    for path in (".github/amdbot.toml", ".github/CODEOWNERS"):
+        if (content := _content(request, path)) is not None:
+            entries.append(_entry(request.repo, path, "file", len(content)))
     return Reply(entries, schema="ContentDirectoryItems", items=entries)
 
 
