@@ -21,6 +21,7 @@ class PastResult(Value):
     given_as_base: bool = False
     """From a log that the user says is the base branch's."""
     job_id: Id = 0
+    job: str = ""
     run_id: Id = 0
     attempt: int = 1
     event: str = ""

@@ -10,7 +10,7 @@ from amdbot.errors import AmdbotError
 from amdbot.model import Evidence, Id, Job, LogReading, Run, SourceFacts
 from amdbot.pipeline.readings import JobReader
 from amdbot.pipeline.result import Triage
-from amdbot.pipeline.sources import Log, Revisions, Sources
+from amdbot.pipeline.sources import Log, Past, Revisions, Sources
 from amdbot.prose import code, count, listing
 from amdbot.providers import Temporary
 from amdbot.triage import is_red, plan
@@ -57,7 +57,7 @@ def gather(sources: Sources, progress: Callable[[str], None] = lambda _: None) -
         log for job_id, log in reader.missing.items() if log.retryable and job_id not in snapshot.jobs
     ]:
         failed.append(f"{count(len(unread), 'log')} of other runs could not be read. {unread[0].problem}")
-    notes += _unread_reports(evidence)
+    notes += _unread_base_logs(evidence, base_runs, reader, past) + _unread_reports(evidence)
     history = evidence.history
     failed = list(dict.fromkeys(history.failed_reads + failed))
     history = history.model_copy(update={"notes": history.notes + notes, "failed_reads": failed})
@@ -84,6 +84,17 @@ def _with_history(
     recast = [job for job in evidence.snapshot.jobs.values() if reader.has_other_causes_beside(job)]
     reader.read_beside([job for job in earlier if plan.same_job(job, recast, sources.profile)], passing)
     return sources.past.add_facts(_with_readings(evidence, reader.best), base_runs, reader.best)
+
+
+def _unread_base_logs(evidence: Evidence, base_runs: list[Run], reader: JobReader, past: Past) -> list[str]:
+    unread = [job for job in plan.red_on_base_too(evidence, base_runs) if job.id not in reader.readings]
+    stored = past.stored_readings(unread) if unread else {}
+    if not (names := [job.name for job in unread if job.id not in stored]):
+        return []
+    return [
+        f"A triage reads {plan.MAX_BASE_LOGS} logs of the base branch, which left out those of "
+        f"{listing(names)}. They are red there too: run `amdbot sync`, and ask again"
+    ]
 
 
 def _unread_reports(evidence: Evidence) -> list[str]:

@@ -131,10 +131,10 @@ class Comparer:
             and failure.fingerprint != other.fingerprint
         ):
             moved = (site, ours.statement) != (theirs.site, theirs.statement)
+            if words_of(error) != words_of(theirs.error):
+                return Comparison("different", f"its error there is {code(theirs.error, 100)}", moved)
             return Comparison(
-                "unknown" if words_of(error) == words_of(theirs.error) else "different",
-                f"{code(error, 100)} here, and {code(theirs.error, 100)} there",
-                moved,
+                "unknown", f"{code(error, 100)} here, and {code(theirs.error, 100)} there", moved
             )
         if failure.has(Trait.DIAGNOSTIC):
             return SAME  # Its set of diagnostics decides, whichever of them comes first.

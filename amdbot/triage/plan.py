@@ -156,6 +156,13 @@ def earlier_logs(evidence: Evidence, base_runs: list[Run], profile: Profile) -> 
     return list({job.id: job for job in red + green}.values())[:MAX_BASE_LOGS]
 
 
+def red_on_base_too(evidence: Evidence, base_runs: list[Run]) -> list[Job]:
+    """The base branch's last run of each failed job, where that failed too."""
+    failed = {job.name for _, job, _ in open_failures(evidence)}
+    last = {job.name: job for run in reversed(base_runs) for job in run.jobs if job.name in failed}
+    return [job for job in last.values() if job.is_broken and not job.no_log]
+
+
 def coverage_logs(evidence: Evidence, profile: Profile) -> list[Job]:
     """The green jobs that could have run a test of the change, those of changed tests first."""
     tests_first = sorted(evidence.snapshot.jobs.values(), key=lambda job: "test" not in job.name.lower())

@@ -29,7 +29,7 @@ def test_a_result_carries_its_proof(ci, history):
         "outcome": "failed", "test": "t", "fingerprint": "fp", "value": 0.5, "job_id": failed[0].id,
         "run_id": run.id, "attempt": 2, "event": "pull_request", "sha": run.sha, "branch": "change-7",
         "head_repo": "fork/r", "author": "example-author", "pr": 7, "runner": "r1", "image": "img:1",
-        "at": run.created_at, "url": "https://github.example/line",
+        "at": run.created_at, "url": "https://github.example/line", "job": "unit",
     }  # fmt: skip
 
 

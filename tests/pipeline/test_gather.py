@@ -4,17 +4,20 @@ import pytest
 import tenacity
 
 from amdbot import api
-from amdbot.config import Settings
+from amdbot.config import Profile, Settings
+from amdbot.monitor.sync import sync
 from amdbot.pipeline.local import LocalChange, gather_logs
 from amdbot.pipeline.record import open_history, record
 from amdbot.pipeline.remote import gather_target
 from amdbot.providers import Target, transport
 from amdbot.providers.github import connect
+from amdbot.triage import plan
 from tests.cli.project import GREEN, RED, actions_log
 
 CODE = {"pkg/other.py": "@@ -1 +1 @@\n-a = 1\n+a = 2"}
 NOISE = "ERROR: could not reach the metrics collector\n"
 CAUSE = "bundle: the manifest is invalid\n"
+OOM = "torch.OutOfMemoryError: HIP out of memory.\n"
 
 
 @pytest.fixture
@@ -84,3 +87,29 @@ def test_a_local_base_log_is_marked_and_is_no_push(tmp_path):
     assert (result.given_as_base, result.event, result.at, result.outcome) == (True, "", None, "failed")
     assert triage.report.jobs[0].related == "unlikely"
     assert not list(Settings.load().home.rglob("history.db"))
+
+
+def test_base_logs_past_the_limit_are_named_until_a_sync_has_read_them(repo, monkeypatch):
+    monkeypatch.setattr(plan, "MAX_BASE_LOGS", 1)
+    for run in (repo.run("CI"), repo.pull(7, CODE).run("CI")):
+        for name in ("unit", "gpu"):
+            run.job(name, "failure", log=actions_log(RED))
+    report = api.triage("o/r#7")
+    assert {job.name: job.related for job in report.jobs} == {"unit": "unlikely", "gpu": "possibly"}
+    assert ["left out those of `gpu`" in note for note in report.notes if "base branch" in note] == [True]
+    with connect(Settings.load(), "o/r") as github:
+        sync(github.providers, Settings.load(), Profile(), budget=100, days=1)
+    report = api.triage("o/r#7")
+    assert {job.related for job in report.jobs} == {"unlikely"} and "left out" not in str(report.notes)
+
+
+@pytest.mark.parametrize(("red_on_base", "subject"), [("gpu (1/2)", "It"), ("gpu (2/2)", "Another shard")])
+def test_another_shards_failure_on_the_base_is_not_called_this_ones(repo, red_on_base, subject):
+    base = repo.run("CI")
+    for name in ("gpu (1/2)", "gpu (2/2)"):
+        base.job(
+            name, "failure" if name == red_on_base else "success", log=actions_log(OOM, name == red_on_base)
+        )
+    repo.pull(7, CODE).run("CI").job("gpu (1/2)", "failure", log=actions_log("KeyError: 'rope'\n"))
+    reason = gathered().report.jobs[0].failures[0].reasons[0]
+    assert reason.text.startswith(f"{subject} fails on `main` too, but differently: its error there is")

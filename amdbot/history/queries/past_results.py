@@ -11,7 +11,7 @@ NEWEST = {RunKind.MAIN: 30, RunKind.BRANCH: 10, RunKind.OTHER: 20}
 """How many results of each test, of each fingerprint and of the whole job come from each kind of run."""
 
 _JOB_AND_RUN = """
-    jobs.id AS job_row, jobs.external_id AS job_id, runs.external_id AS run_id,
+    jobs.id AS job_row, jobs.external_id AS job_id, jobs.name AS job, runs.external_id AS run_id,
     jobs.attempt, runner, image, runs.at, event, sha, branch, head_repo, author, pr
 """
 _OF_TEST = f"""

@@ -152,9 +152,10 @@ def fails_otherwise_on_base(case: Case) -> Reason | None:
         if outcome == "different"
         else (Kind.VAGUE_BASE_FAILURE, "not provably alike")
     )
-    return cite(
-        kind, f"It fails on {name_of_base(latest[0])} too, but {how}: {difference}", latest[0], "neither"
-    )
+    # A test is the same in any shard. A failure outside the tests may be that shard's alone.
+    is_own = case.failure.tests or latest[0].result.job in ("", case.job.name)
+    text = f"{'It' if is_own else 'Another shard'} fails on {name_of_base(latest[0])} too, but {how}"
+    return cite(kind, f"{text}: {difference}", latest[0], "neither")
 
 
 def fails_under_another_name(case: Case) -> Reason | None:
