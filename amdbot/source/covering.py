@@ -32,11 +32,15 @@ _BY_LINKS = (GO, JAVA, JAVASCRIPT, RUST)
 class _ChangedSource:
     path: str
     modules: list[str]
-    """The Python files through which a test gets at it: itself, or those that load it."""
+    """The Python files through which a test gets at it: itself by either name, or those that load it."""
     names: set[str]
     """Its changed definitions."""
     exports: set[str]
     """The names by which a test can use those modules through their package."""
+
+    def is_conftest_of(self, test: str) -> bool:
+        folder, name = posixpath.split(self.path)
+        return name == "conftest.py" and test.endswith(".py") and folder in folders_above(test)
 
     @property
     def search_words(self) -> set[str]:
@@ -80,7 +84,11 @@ def closest_tests(
     found = []
     for subject in subjects:
         words, stem, ranked = subject.search_words, stem_of(subject.path), []
-        near = (t for t in tests if stem in tests[t] or not words.isdisjoint(hits.get(t, ())))
+        near = (
+            t
+            for t in tests
+            if stem in tests[t] or not words.isdisjoint(hits.get(t, ())) or subject.is_conftest_of(t)
+        )
         project = _project_of(subject.path, codebase)
         links = {
             t: link
@@ -102,6 +110,15 @@ def closest_tests(
         options = [option for _, _, option in sorted(ranked)]
         found += options if every_test else _choose(options)
     return found
+
+
+def tests_of_removed(changes: list[tuple[FileChange, Edit]], codebase: Codebase) -> list[CoveringTest]:
+    """Those that still import a module which the change deletes."""
+    removed = [
+        c for c, edit in changes if (edit.role, edit.status) == ("code", "removed") and c.language is PYTHON
+    ]
+    found = closest_tests(removed[:MAX_FILES], codebase, every_test=True) if removed else []
+    return [each for each in found if each.how == "imports"]
 
 
 def _leads_there(link: Link, hardware: str, owners: list[str]) -> bool:
@@ -161,7 +178,7 @@ def _may_run(test: str, source: str, profile: Profile) -> bool:
 
 def _subject(change: FileChange, loaders: dict[str, list[str]], codebase: Codebase) -> _ChangedSource:
     names = {part for owner in change.definitions for part in owner.name.split(".")[:2] if part[:2] != "__"}
-    modules = [change.path] if change.language is PYTHON else loaders.get(change.path, [])
+    modules = change.paths if change.language is PYTHON else loaders.get(change.path, [])
     exports = {name for module in modules for name in exported_names(module, codebase)}
     return _ChangedSource(change.path, modules, names, exports)
 
@@ -179,7 +196,7 @@ def _closeness(test: str, subject: _ChangedSource, hits: list[str], codebase: Co
     reexported = {
         m for p in packages for m in direct_imports(p, codebase) if m.startswith(posixpath.dirname(p))
     }
-    imports = not (imported | reexported).isdisjoint(subject.modules)
+    imports = not (imported | reexported).isdisjoint(subject.modules) or subject.is_conftest_of(test)
     namesake = any(posixpath.basename(file) == posixpath.basename(subject.path) for file in imported)
     is_settings = language_of(subject.path) in (TOML, YAML)
     likeness = (

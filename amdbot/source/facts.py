@@ -26,7 +26,7 @@ from amdbot.model import (
 from amdbot.source.cases.close import close_cases
 from amdbot.source.cases.collection import collection_of, step_folders
 from amdbot.source.cases.dropped import dropped_tests
-from amdbot.source.covering import MAX_FILES, changed_tests, closest_tests, is_coverable
+from amdbot.source.covering import MAX_FILES, changed_tests, closest_tests, is_coverable, tests_of_removed
 from amdbot.source.git.cache import BlobCache
 from amdbot.source.git.merged import MergedTree
 from amdbot.source.git.tree import Tree
@@ -150,6 +150,7 @@ def _describe(
         covering += closest_tests(
             sources[:MAX_FILES], head, {file.path for file in files}, every_test=every_test
         )
+        covering += tests_of_removed(changes, head) if every_test else []
         covering = covering if every_test else _with_cases(covering, files, head)
         if len(sources) > MAX_FILES:
             notes.append(

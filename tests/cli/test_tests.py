@@ -14,6 +14,8 @@ from tests.cli.project import BROKEN, TEST, TIDIED, Project
 
 CI = ".github/workflows/ci.yml"
 NIGHT = ".github/workflows/night.yml"
+BOTH = "[pull_request, schedule]"
+AT_NIGHT = "github.event_name == 'schedule'"
 REF = '--ref "$(git branch --show-current)"'
 
 
@@ -71,6 +73,10 @@ def test_named_files_need_no_change_and_must_exist(project):
         ({CI: workflow("{pull_request: {paths: ['**/*.py', '!pkg/**']}}")}, "none_found"),
         ({CI: workflow("{pull_request: {paths-ignore: ['**.md']}}")}, "pr"),
         ({CI: workflow("[pull_request, schedule]", job="if: github.event_name == 'schedule'")}, "nightly"),
+        ({CI: workflow(BOTH, job=f"if: ({AT_NIGHT} || inputs.all == true) && !(inputs.one)")}, "nightly"),
+        ({CI: workflow(BOTH, job=f"if: ({AT_NIGHT} || github.actor != 'a') && always()")}, "pr"),
+        ({CI: workflow(BOTH, job=f"if: ${{{{ !({AT_NIGHT}) }}}}")}, "pr"),
+        ({CI: workflow(BOTH, job="if: false")}, "none_found"),
         ({CI: workflow("pull_request", "pip install pytest && echo pytest")}, "none_found"),
         ({CI: workflow("pull_request", "pytest --cov pkg -n ${{ env.N }}")}, "pr"),
         ({CI: workflow("pull_request", "pytest --ignore tests/test_cache.py")}, "none_found"),
@@ -199,3 +205,12 @@ def test_a_disabled_registration_needs_no_suite(project):
     project.commit({"test/registered/test_a.py": registered('npu_ci(1, suite="", disabled="slow")')})
     plan = plan_tests(project.folder, changed=["test/registered/test_a.py"], profile="sglang")
     assert plan.tests[0].when == {"Ascend NPU": "disabled"}
+
+
+@pytest.mark.parametrize(
+    "change", ["rm pkg/cache.py", "mv pkg/cache.py pkg/store.py", "mv README.md tests/conftest.py"]
+)
+def test_a_test_is_listed_for_its_conftest_and_for_a_module_that_goes(project, change):
+    project.commit({"other/test_far.py": "def test(): ...\n"})
+    project.git(*change.split())
+    assert [test.path for test in plan_tests(project.folder).tests] == ["tests/test_cache.py"]

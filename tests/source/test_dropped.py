@@ -41,6 +41,8 @@ def test_only_the_test_of_removed_code_goes_with_its_code(project):
         {TEST: None, "tests/unit/test_price.py": TESTS},
         {TEST: TESTS + SKIP + "def test_new():\n    pass\n"},
         {TEST: TESTS + "class TestMore:\n    def test_half(self):\n        self.skipTest('no')\n"},
+        {"tests/test_new.py": "class Base:\n    def setUp(self):\n        raise SkipTest\n"},
+        {TEST: None, "tests/base.py": TESTS, "tests/test_new.py": "from base import *\n"},
         {TEST: TESTS + f'EXAMPLE = """\n{SKIP}"""\nWORD = "pytest.skip()"\n# pytest.skip()\n'},
         {"Makefile": "test:\n\tpytest tests\n\nquick:\n\tpytest tests -m 'not slow'\n"},
         {

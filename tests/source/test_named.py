@@ -158,3 +158,26 @@ def test_a_key_that_leads_elsewhere_on_some_hardware_counts_only_on_the_rest(pro
     }
     facts, _ = project.change_facts(files, {f"python/pkg/{source}.py": "a = 1"}, load_profile("sglang"))
     assert [entry.hardware for test in facts.covering_tests for entry in test.registrations] == hardware
+
+
+def test_a_class_that_its_package_hands_on_is_found_by_its_key(project):
+    files = {
+        "pkg/send/__init__.py": "from pkg.send.owl_ep import OwlSender\nfrom pkg.send.other import BatSender",
+        "pkg/send/owl_ep.py": "class OwlSender: ...",
+        "pkg/send/other.py": "class BatSender: ...",
+        "pkg/layer.py": """
+            from pkg.send import (
+                BatSender,
+                OwlSender,
+            )
+            def create(link_backend):
+                if link_backend.is_owl():
+                    senders = [OwlSender() for _ in range(2)]
+                if link_backend.is_bat():
+                    return BatSender()
+        """,
+    }
+    tests = {f"test_{name}.py": f'serve(["--link-backend", "{name}"])' for name in ("owl", "bat")}
+    assert links(project, "pkg/send/owl_ep.py", files, tests) == {
+        "test_owl.py": ("selects", "sets `--link-backend owl`")
+    }

@@ -15,7 +15,7 @@ from amdbot.source.cases.left_out import left_out_by_settings, lost_registration
 from amdbot.source.cases.markers import Case, Cases, MarkerKind, cases_in, is_collected, may_hold_cases
 from amdbot.source.cases.own_markers import own_markers
 from amdbot.source.named.spelling import words_of
-from amdbot.source.parse.file_change import FileChange
+from amdbot.source.parse.file_change import FileChange, Version
 from amdbot.source.parse.languages import GO, PYTHON
 from amdbot.source.reach.codebase import Codebase
 from amdbot.source.reach.links import stem_of
@@ -39,6 +39,8 @@ class _File:
     change: FileChange
     old: Cases
     new: Cases
+    is_retired: bool
+    """It is renamed so that it is no test."""
 
     def only_in(self, side: Cases, other: Cases) -> list[Case]:
         kept = {(case.groups, case.name) for case in other.cases}
@@ -78,7 +80,9 @@ def dropped_tests(
     changes: list[tuple[FileChange, Edit]], profile: Profile, head: Codebase | None = None
 ) -> list[DroppedTest]:
     changes = [(change, edit) for change, edit in changes if edit.role != "docs"][:MAX_FILES]
-    files = [_file(change, profile, head) for change, _ in changes if _may_have_cases(change, profile)]
+    tests = [change for change, _ in changes if _may_have_cases(change, profile)]
+    imported = {word for change in tests for word in _imported_words(change.new)}
+    files = [_file(change, imported, profile, head) for change in tests]
     sources = _Sources([c for c, e in changes if e.role == "code" and c.language and not e.comment_only])
     moves = _moves(files)
     gone = set(_lines_of(file.old for file in files) - _lines_of(file.new for file in files))
@@ -116,11 +120,20 @@ def _holds_tests(path: str, profile: Profile) -> bool:
     return may_hold_cases(path) or is_named_as_test(path, profile)
 
 
-def _file(change: FileChange, profile: Profile, head: Codebase | None) -> _File:
+def _imported_words(version: Version) -> set[str]:
+    return set(_WORD.findall(" ".join(_IMPORTS.findall(version.all_code))))
+
+
+def _file(change: FileChange, imported: set[str], profile: Profile, head: Codebase | None) -> _File:
+    """A file that loses a test's name loses its cases, unless a test imports it and may inherit them."""
     is_retired = _holds_tests(change.old_path, profile) and not _holds_tests(change.path, profile)
+    is_retired &= stem_of(change.path) not in imported
     markers = own_markers(change.path, head)
     return _File(
-        change, cases_in(change.old, markers), Cases() if is_retired else cases_in(change.new, markers)
+        change,
+        cases_in(change.old, markers),
+        Cases() if is_retired else cases_in(change.new, markers),
+        is_retired,
     )
 
 
@@ -182,7 +195,7 @@ def _deleted(
     lost = [case for case in file.lost if case not in moved and idle.isdisjoint([case.name, *case.groups])]
     heirs = [each for each in files if each is file or each.change.file.status == "added"]
     lost = [case for case in lost if not any(heir.takes_in(case) for heir in heirs)]
-    is_gone = change.file.status == "removed" or not _holds_tests(change.path, profile)
+    is_gone = change.file.status == "removed" or file.is_retired
     if is_gone and not file.old.cases:
         # No patch shows its cases, or it is a script.
         has_twin = any(before is change and after is not change for before, after in _versions(files))
@@ -237,7 +250,7 @@ def _skipped(
     was_called |= {new.groups[-1]: "".join(old.groups[-1:]) for new, (_, old) in came.items() if new.groups}
     fresh = {case for case in file.gained if case not in came}
     older = {name for case in file.new.cases if case not in fresh for name in case.groups}
-    new_groups = {name for case in fresh for name in case.groups} - older
+    new_groups = {name for groups in file.new.shared for name in groups} - older
     new_groups -= {name for groups in file.old.shared for name in groups}
     if change.file.status == "added" and not came:
         new_groups.add("")
@@ -298,7 +311,7 @@ class _Sources:
 
     def tested_by(self, test: FileChange, cases: list[Case]) -> list[str]:
         """Files that stay: the test is named for them, imports them, or names a changed definition."""
-        imported = set(_WORD.findall(" ".join(_IMPORTS.findall(test.old.all_code))))
+        imported = _imported_words(test.old)
         words = self.edited_in(cases)
         own = {case.name for case in cases}
         ranked = []

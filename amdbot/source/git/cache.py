@@ -14,7 +14,7 @@ from amdbot.files import delete_older, write_atomically
 from amdbot.logs.input.redaction import redact_chunks
 
 # Raise it with any change to what a parser returns, or to a result of `Codebase.cached`.
-FORMAT = "v8"
+FORMAT = "v9"
 
 T = TypeVar("T")
 

@@ -7,6 +7,7 @@ from typing import Any
 from amdbot.config import Profile, matches
 from amdbot.model.before_push import When
 from amdbot.prose import code
+from amdbot.source.inputs.conditions import allows
 from amdbot.source.inputs.workflows import CallChain, Workflows
 from amdbot.source.parse.safe_yaml import items, strings_in, table
 
@@ -14,7 +15,6 @@ _EVENTS: dict[str, When] = {
     "pull_request": "pr", "pull_request_target": "pr", "merge_group": "pr", "push": "push",
     "schedule": "nightly", "workflow_dispatch": "manual",
 }  # fmt: skip
-_ONE_EVENT = re.compile(r"github\.event_name *([=!])= *'(\w+)'")
 _NAME = re.compile(r"\w[\w.-]*")
 _LONGEST_FILTER = 200
 
@@ -32,7 +32,16 @@ def when_run(
     """The soonest occasion, why it is no sooner, and the label that it needs. None if nothing starts it."""
     triggers, note = triggers_of(workflows.document(chain[0].path)), ""
     for event, when in _EVENTS.items():
-        if event not in triggers or not all(_allows(workflows.job(key).get("if"), event) for key in chain):
+        # A called workflow gets inputs from its caller, whatever the event.
+        allowed = (
+            allows(
+                workflows.job(key).get("if"),
+                event,
+                has_inputs=key != chain[0] or event == "workflow_dispatch",
+            )
+            for key in chain
+        )
+        if event not in triggers or not all(allowed):
             continue
         settings = triggers[event]
         if not _passes_filters(settings, changed):
@@ -51,7 +60,7 @@ def dispatch_command(chain: CallChain, workflows: Workflows) -> str | None:
     """With the input that picks the job, if one does. None when the workflow needs an unknown input."""
     trigger = triggers_of(workflows.document(chain[0].path)).get("workflow_dispatch")
     file, job = chain[0].path.rpartition("/")[2], workflows.job(chain[0])
-    if trigger is None or not _NAME.fullmatch(file) or not _allows(job.get("if"), "workflow_dispatch"):
+    if trigger is None or not _NAME.fullmatch(file) or not allows(job.get("if"), "workflow_dispatch"):
         return None
     inputs = {name: table(each) for name, each in table(trigger.get("inputs")).items()}
     condition = str(job.get("if"))
@@ -69,16 +78,6 @@ def dispatch_command(chain: CallChain, workflows: Workflows) -> str | None:
         return None
     fields = "".join(f" -f {shlex.quote(f'{name}={value}')}" for name, value in picked.items())
     return f'gh workflow run {shlex.quote(file)} --ref "$(git branch --show-current)"{fields}'
-
-
-def _allows(condition: Any, event: str) -> bool:
-    """Reads only a condition made of tests of the event, joined in one way. Any other may hold."""
-    text = re.sub(r"^\s*\$\{\{|\}\}\s*$", "", str(condition or ""))
-    if "&&" in text and "||" in text:
-        return True
-    tests = (_ONE_EVENT.fullmatch(part.strip(" ()\n")) for part in re.split(r"&&|\|\|", text))
-    holds = [not test or (test[2] == event) == (test[1] == "=") for test in tests]
-    return "!(" in text or (any(holds) if "||" in text else all(holds))
 
 
 def _passes_filters(settings: dict[str, Any], changed: list[str]) -> bool:

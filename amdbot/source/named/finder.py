@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from amdbot.config import knowledge
@@ -25,6 +26,7 @@ FEW_KEYS = 4
 
 _NAMES = knowledge("coverage")["names"]
 _MODEL_CLASS = re.compile(rf"^class (\w+?)(?:{_NAMES['class_suffix']})(\w*)", re.M)
+_CLASS = re.compile(r"^class ([A-Z]\w+)", re.M)
 _MODEL_KEY = re.compile(rf"{_NAMES['class_suffix']}|{_NAMES['key_suffix']}")
 
 
@@ -130,15 +132,38 @@ class _Finder:
             for path in codebase.tree.paths
             if path.endswith(".py") and not (is_test_support(path) or is_ci_file(path, codebase))
         }
+        self._exported_classes = cache(self._find_exported_classes)
         self._rivals = cache(self._rivals_in)
         self._entries = cache(self._entries_by_module)
 
     def handles(self, modules: list[str]) -> dict[str, _Handles]:
         packages = {module: self._quoted_package(module) for module in modules}
-        users = self._holders({*map(stem_of, modules), *filter(None, packages.values())})
-        return {m: self._handles(m, users[stem_of(m)], bool(users.get(packages[m]))) for m in modules}
+        exports = {module: self._exported_classes(module) for module in modules}
+        users = self._holders(
+            {*map(stem_of, modules), *filter(None, packages.values()), *chain(*exports.values())}
+        )
+        return {
+            m: self._handles(
+                m,
+                users[stem_of(m)],
+                [p for name in exports[m] for p in users[name]],
+                bool(users.get(packages[m])),
+            )
+            for m in modules
+        }
 
-    def _handles(self, module: str, holders: list[str], in_named_package: bool) -> _Handles:
+    def _find_exported_classes(self, module: str) -> list[str]:
+        """Its classes, if its package imports it, so that a registry need not name the module."""
+        if module not in direct_imports(
+            posixpath.join(posixpath.dirname(module), "__init__.py"), self._codebase
+        ):
+            return []
+        return _CLASS.findall(self._codebase.tree.read(module) or "")
+
+    def _handles(
+        self, module: str, holders: list[str], by_class: list[str], in_named_package: bool
+    ) -> _Handles:
+        """`holders` name the module, and `by_class` the classes that its package hands on."""
         codebase, handles = self._codebase, _Handles()
         holders = sorted(set(holders) - {module}, key=lambda path: _distance(path, module))
         handles.importers = [p for p in holders[: 4 * MAX_USERS] if module in direct_imports(p, codebase)]
@@ -151,7 +176,10 @@ class _Finder:
         text = codebase.tree.read(module) or ""
         is_model = bool(re.search(_NAMES["entry"], text) or _MODEL_CLASS.search(text))
         is_private, registries = len(handles.importers) <= FEW_USERS, []
-        for user in dict.fromkeys([module, *tables[:MAX_USERS], *handles.importers[:MAX_USERS]]):
+        by_class = sorted(set(by_class), key=lambda path: _distance(path, module))
+        for user in dict.fromkeys(
+            [module, *tables[:MAX_USERS], *handles.importers[:MAX_USERS], *by_class[:MAX_USERS]]
+        ):
             for entry, target in self._entries(user).get(module, []):
                 if _MODEL_KEY.search(entry.key):
                     handles.names.add(parse_name(_MODEL_KEY.sub("", entry.key)))
@@ -180,9 +208,16 @@ class _Finder:
                 module = self._codebase.module(target, path)
                 # A table may name the modules beside it.
                 module = module if module.files else self._codebase.module(f".{target}", path)
-                for file in module.files[-1:]:
+                for file in (
+                    each for last in module.files[-1:] for each in {last, *self._definers(last, target)}
+                ):
                     found.setdefault(file, []).append((entry, target))
         return found
+
+    def _definers(self, package: str, target: str) -> list[str]:
+        """The module that defines a class which the package hands on."""
+        modules = direct_imports(package, self._codebase) if package.endswith("/__init__.py") else ()
+        return [module for module in modules if target.rpartition(".")[2] in self._exported_classes(module)]
 
     def _names(self, module: str) -> set[Name]:
         classes = self._codebase.parsed(module, list[str], _model_classes) or []

@@ -141,7 +141,8 @@ class _Reader:
                 case ast.Try() | ast.With():
                     targets += self._chosen(node.body)
                 case ast.Return(value=value) | ast.Assign(value=value) if value:
-                    name = self._resolved(value.func if isinstance(value, ast.Call) else value)
+                    built = value.elt if isinstance(value, ast.ListComp) else value
+                    name = self._resolved(built.func if isinstance(built, ast.Call) else built)
                     targets += [name] if name and re.search(r"[.:][A-Z]\w*[a-z]", name) else []
                 case _:
                     targets += [target for _, target in _bindings(node)]
