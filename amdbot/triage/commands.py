@@ -31,7 +31,7 @@ def reproduce_command(failure: Failure, facts: FailureFacts, profile: Profile) -
     if not failure.tests:
         return None
     test, logged, located = failure.tests[0], failure.selection or Selection(), facts.selection or Selection()
-    printed = next((path for path in facts.test_files if f"/{path}".endswith(f"/{test.file}")), test.file)
+    printed = next((path for path in facts.test_files if _is_printed_as(path, test.file)), test.file)
     fields = {"path": printed} if re.search(r"\.(?:py|[cm]?[jt]sx?)$", printed) else {}
     fields |= located.fields | logged.fields
     runner = logged.runner or ("pytest" if printed.endswith(".py") else located.runner)
@@ -43,6 +43,11 @@ def reproduce_command(failure: Failure, facts: FailureFacts, profile: Profile) -
         return None  # The file's command would run all of its tests.
     selection = Selection(runner=runner, folder=located.folder, fields=fields, options=logged.options)
     return next(iter(commands_for([selection], profile)), None)
+
+
+def _is_printed_as(path: str, printed: str) -> bool:
+    """A runner prints a path from its own folder, or from the machine's root."""
+    return f"/{path}".endswith(f"/{printed}") or printed.endswith(f"/{path}")
 
 
 def _python_case(path: str, test: TestId) -> dict[str, str]:

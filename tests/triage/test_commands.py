@@ -193,3 +193,10 @@ def test_the_profiles_commands(commands, tmp_path):
         "yarn test jest/cart.test.js -t '^totals$'"
     ]
     assert commands(TESTS / "corpus/logs/rust-go/go-panic.log", **own)[0].startswith("go test")
+
+
+def test_an_absolute_path_is_taken_from_the_repositorys_root(commands):
+    log = "FAILED /home/ci/shop/tests/test_cart.py::test_total - assert 6 == 4\n1 failed in 0.01s\n"
+    facts = FailureFacts(test_files=["tests/test_cart.py"])
+    assert commands(log, facts) == ["python -m pytest tests/test_cart.py::test_total"]
+    assert commands(log) == [None]
