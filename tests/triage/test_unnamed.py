@@ -4,6 +4,7 @@ import pytest
 
 from amdbot.config import Profile
 from amdbot.logs import LogReader
+from amdbot.render import wording
 from tests.source.projects import Project
 from tests.triage.scene import Scene
 
@@ -201,3 +202,5 @@ def test_a_failure_that_the_job_overlooks_is_told_of(tmp_path):
     output = "FAILED tests/test_price.py::test_a - assert 6 == 4\n1 failed, 1 passed in 0.01s"
     report = report_of(tmp_path, PYTHON, "pytest -q || true", output)
     assert report.coverage_warnings == ["`tests/test_price.py` failed, yet `test` passed."]
+    assert report.next_step.text == f"Read the log: {report.coverage_warnings[0]}"
+    assert wording.heading(report) == "⚠️ No job has failed, but a test fails in a job that passed."

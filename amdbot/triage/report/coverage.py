@@ -252,21 +252,25 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     ]
     if idle:
         warnings.append(f"{listing(idle)} passed without running a test.")
-    return warnings + _overlooked_failures(evidence) + flag_warnings(source)
+    if overlooked := overlooked_failures(evidence):
+        warnings.append(overlooked[0])
+    return warnings + flag_warnings(source)
 
 
-def _overlooked_failures(evidence: Evidence) -> list[str]:
-    """The change's tests that failed in a green job, as under `|| true` or `continue-on-error`."""
-    green = [job for run in evidence.snapshot.runs for job in run.jobs if job.state == "passed"]
+def overlooked_failures(evidence: Evidence) -> tuple[str, str | None] | None:
+    """Prose and a link: the change's tests that failed in a green job, as under `|| true`."""
+    green = [job for job in evidence.snapshot.jobs.values() if job.state == "passed"]
     failed = {
-        test.test: job.name
+        test.test: (job.name, sign.url or job.url)
         for test in evidence.source.covering_tests
         for job in green
         if (sign := _sign(test, job, evidence)) and sign.outcome == "failed"
     }
-    return [
-        f"{listing(list(failed), 2)} failed, yet {listing(list(dict.fromkeys(failed.values())), 2)} passed."
-    ] * bool(failed)
+    if not failed:
+        return None
+    jobs, urls = zip(*failed.values(), strict=True)
+    text = f"{listing(list(failed), 2)} failed, yet {listing(list(dict.fromkeys(jobs)), 2)} passed."
+    return text, urls[0]
 
 
 def flag_warnings(source: SourceFacts) -> list[str]:

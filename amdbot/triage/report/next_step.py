@@ -7,6 +7,7 @@ from amdbot.model import BRANCH_EVENTS, JobLink, JobReport, JudgedFailure, Kind,
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.doubts import remedy
+from amdbot.triage.report.coverage import overlooked_failures
 from amdbot.triage.report.dropped import confirm_dropped
 from amdbot.triage.report.since_commit import red_before
 from amdbot.triage.report.standing import Standing
@@ -22,8 +23,8 @@ def next_step(standing: Standing) -> NextStep:
     steps = (
         _look_at_newer_ci, _fix, _port, _after_closing, _resolve_conflicts, _approve, _pass_gate, _settle,
         _open_red_check, _take_the_fix, _wait_for_ci, _finish_ci, _see_unlisted_jobs, _unblock, _await_checks,
-        _look_at_flake, _look_at_earlier_failures, lambda standing: confirm_dropped(standing.evidence.source),
-        _see_denied_results, _see_gaps,
+        _look_at_flake, _look_at_earlier_failures, _read_overlooked_failure,
+        lambda standing: confirm_dropped(standing.evidence.source), _see_denied_results, _see_gaps,
     )  # fmt: skip
     found = next((step for choose in steps if (step := choose(standing))), None)
     text = (
@@ -175,6 +176,13 @@ def _look_at_flake(standing: Standing) -> NextStep | None:
             text = f"Check that your change has not made {code(each.job)} flaky: it failed, and then passed."
             return NextStep(kind="inspect", text=text, url=each.url)
     return None
+
+
+def _read_overlooked_failure(standing: Standing) -> NextStep | None:
+    if not (overlooked := overlooked_failures(standing.evidence)):
+        return None
+    text, url = overlooked
+    return NextStep(kind="inspect", text=f"Read the log: {text}", url=url)
 
 
 def _remedy(standing: Standing, rows: list[Row]) -> NextStep | None:

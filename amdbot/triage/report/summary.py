@@ -3,6 +3,7 @@
 from amdbot.model import RED_STATES, Kind, MergeGate, Summary
 from amdbot.prose import capital, count, listing
 from amdbot.triage.case import name_of_change
+from amdbot.triage.report.coverage import overlooked_failures
 from amdbot.triage.report.dropped import unguarded
 from amdbot.triage.report.merge_gate import gate_sentence
 from amdbot.triage.report.standing import Standing
@@ -40,10 +41,17 @@ def _fault(standing: Standing) -> str:
         return "No failed job was seen, but part of CI is missing."
     if not total and any(job.state == "unknown" for job in standing.jobs):
         return "No failure was found."
+    return _cleared(standing, change, total)
+
+
+def _cleared(standing: Standing, change: str, total: int) -> str:
+    """None of the `total` failures is the change's. It says what still needs a look."""
     so_far = " so far" if standing.gaps else ""
     cleared = f"No failure{so_far} is related to {change}" if total else f"Nothing has failed{so_far}"
     if standing.left_red and not total:
         return f"Nothing has failed at this commit, but {listing(standing.left_red)} failed when it last ran."
+    if overlooked_failures(standing.evidence):
+        return f"{cleared if total else f'No job has failed{so_far}'}, but a test fails in a job that passed."
     if dropped := unguarded(standing.evidence.source):
         of_what = " of code that it changes" if any(test.covers for test in dropped) else ""
         return f"{cleared}, but {'it' if total else change} drops a test{of_what}."
