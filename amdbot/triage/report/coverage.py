@@ -1,6 +1,7 @@
 """Did CI test the change? What became of each changed test, and of those closest to each changed file."""
 
 import re
+from typing import NamedTuple
 
 from amdbot.config import Profile, matches
 from amdbot.model import (
@@ -23,6 +24,13 @@ from amdbot.triage.report.steps import step_coverage, step_warnings
 from amdbot.triage.report.unnamed import Sign, sign_of
 
 _TELLING_FIRST = ["failed", "passed", "skipped", "disabled", "not_reached", None]
+
+
+class Overlooked(NamedTuple):
+    """Prose and a link: the change's tests that failed in a green job, as under `|| true`."""
+
+    text: str
+    url: str | None
 
 
 def find_coverage(evidence: Evidence, profile: Profile) -> list[Coverage]:
@@ -228,7 +236,9 @@ def _what_ran(coverage: list[Coverage], source: SourceFacts) -> str | None:
     return text
 
 
-def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
+def coverage_warnings(
+    evidence: Evidence, profile: Profile, overlooked: Overlooked | None = None
+) -> list[str]:
     runs, source = evidence.snapshot.runs, evidence.source
     warnings = dropped_warnings(source, profile)
     if evidence.snapshot.scope == "logs":
@@ -252,13 +262,12 @@ def coverage_warnings(evidence: Evidence, profile: Profile) -> list[str]:
     ]
     if idle:
         warnings.append(f"{listing(idle)} passed without running a test.")
-    if overlooked := overlooked_failures(evidence):
-        warnings.append(overlooked[0])
+    if overlooked:
+        warnings.append(overlooked.text)
     return warnings + flag_warnings(source)
 
 
-def overlooked_failures(evidence: Evidence) -> tuple[str, str | None] | None:
-    """Prose and a link: the change's tests that failed in a green job, as under `|| true`."""
+def overlooked_failures(evidence: Evidence) -> Overlooked | None:
     green = [job for job in evidence.snapshot.jobs.values() if job.state == "passed"]
     failed = {
         test.test: (job.name, sign.url or job.url)
@@ -270,7 +279,7 @@ def overlooked_failures(evidence: Evidence) -> tuple[str, str | None] | None:
         return None
     jobs, urls = zip(*failed.values(), strict=True)
     text = f"{listing(list(failed), 2)} failed, yet {listing(list(dict.fromkeys(jobs)), 2)} passed."
-    return text, urls[0]
+    return Overlooked(text, urls[0])
 
 
 def flag_warnings(source: SourceFacts) -> list[str]:

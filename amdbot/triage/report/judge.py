@@ -44,7 +44,7 @@ def judge(evidence: Evidence, profile: Profile) -> Report:
         groups=groups,
         tested=None if is_local else describe_coverage(coverage, evidence.source, profile),
         coverage=coverage,
-        coverage_warnings=coverage_warnings(evidence, profile),
+        coverage_warnings=coverage_warnings(evidence, profile, standing.overlooked),
         since_last=progress.sentences + since_commit(snapshot, jobs),
         fixed=fixed,
         unsettled=progress.unsettled,

@@ -7,7 +7,6 @@ from amdbot.model import BRANCH_EVENTS, JobLink, JobReport, JudgedFailure, Kind,
 from amdbot.prose import code, count, listing
 from amdbot.triage.case import where
 from amdbot.triage.doubts import remedy
-from amdbot.triage.report.coverage import overlooked_failures
 from amdbot.triage.report.dropped import confirm_dropped
 from amdbot.triage.report.since_commit import red_before
 from amdbot.triage.report.standing import Standing
@@ -179,10 +178,9 @@ def _look_at_flake(standing: Standing) -> NextStep | None:
 
 
 def _read_overlooked_failure(standing: Standing) -> NextStep | None:
-    if not (overlooked := overlooked_failures(standing.evidence)):
-        return None
-    text, url = overlooked
-    return NextStep(kind="inspect", text=f"Read the log: {text}", url=url)
+    if overlooked := standing.overlooked:
+        return NextStep(kind="inspect", text=f"Read the log: {overlooked.text}", url=overlooked.url)
+    return None
 
 
 def _remedy(standing: Standing, rows: list[Row]) -> NextStep | None:

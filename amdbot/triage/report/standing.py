@@ -25,6 +25,7 @@ from amdbot.model import (
 from amdbot.prose import code, count, listing
 from amdbot.triage.experiments.planner import plan_experiments
 from amdbot.triage.jobs import required_checks
+from amdbot.triage.report.coverage import Overlooked, overlooked_failures
 from amdbot.triage.report.groups import is_failure
 from amdbot.triage.report.since_commit import red_before
 from amdbot.triage.report.untested import Untested
@@ -61,6 +62,10 @@ class Standing:
     @cached_property
     def untested(self) -> Untested:
         return Untested(self.jobs, self.coverage, self.evidence, self.profile)
+
+    @cached_property
+    def overlooked(self) -> Overlooked | None:
+        return overlooked_failures(self.evidence)
 
     @cached_property
     def gates(self) -> list[tuple[JobReport, JudgedFailure]]:

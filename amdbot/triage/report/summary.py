@@ -3,7 +3,6 @@
 from amdbot.model import RED_STATES, Kind, MergeGate, Summary
 from amdbot.prose import capital, count, listing
 from amdbot.triage.case import name_of_change
-from amdbot.triage.report.coverage import overlooked_failures
 from amdbot.triage.report.dropped import unguarded
 from amdbot.triage.report.merge_gate import gate_sentence
 from amdbot.triage.report.standing import Standing
@@ -50,7 +49,7 @@ def _cleared(standing: Standing, change: str, total: int) -> str:
     cleared = f"No failure{so_far} is related to {change}" if total else f"Nothing has failed{so_far}"
     if standing.left_red and not total:
         return f"Nothing has failed at this commit, but {listing(standing.left_red)} failed when it last ran."
-    if overlooked_failures(standing.evidence):
+    if standing.overlooked:
         return f"{cleared if total else f'No job has failed{so_far}'}, but a test fails in a job that passed."
     if dropped := unguarded(standing.evidence.source):
         of_what = " of code that it changes" if any(test.covers for test in dropped) else ""
