@@ -10,8 +10,7 @@ from typing import Any
 from amdbot.errors import AmdbotError
 from amdbot.model import Id, PullRequest
 from amdbot.pipeline.collect import collect
-from amdbot.pipeline.record import record
-from amdbot.pipeline.remote import gather_target
+from amdbot.pipeline.remote import triage_target
 from amdbot.pipeline.result import Triage
 from amdbot.providers import Target, Temporary
 from amdbot.providers.github import open_target
@@ -24,10 +23,9 @@ class ShellSession(Session):
 
     def triage(self, pr: int, ended: dict[Id, int] | None = None) -> Triage:
         """It looks for no comment, and keeps its result."""
-        self.last = gather_target(
+        self.last = triage_target(
             self.github.providers, Target(self.forge.repo, pr=pr), self.settings, self.profile
         )
-        record(self.last, self.settings, self.forge.repo)
         return self.last
 
 

@@ -135,7 +135,7 @@ class CommitBuilds:
 
 
 def _tried(run: Run) -> set[str]:
-    return {job.name for job in run.jobs if job.state in ("passed", "failed") or job.timed_out}
+    return {job.name for job in run.jobs if job.has_result}
 
 
 def _begun(run: Run) -> set[str]:
